@@ -1,0 +1,1 @@
+"""Cases, judging, running and reporting."""

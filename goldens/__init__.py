@@ -1,0 +1,1 @@
+"""Golden vectors, written from the spec by `opconform goldens`."""
