@@ -1,0 +1,111 @@
+"""TensorFlow's own kernels through `tf.raw_ops`: eager, eager with oneDNN, and compiled by XLA."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from opconform.spec import OPS
+
+from ..arrays import Array
+from ..registry import Unavailable
+from .base import Adapter, Attributes, need, need_room_for_shape, unsupported_if
+
+if "tensorflow" not in sys.modules:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+
+NO_KERNEL = (
+    "Could not find device for node|No OpKernel was registered|No registered '\\w+' OpKernel"
+    "|Could not satisfy device specification|only supports (the )?NHWC"
+)
+
+
+def import_tensorflow(onednn: bool | None = None) -> Any:
+    """TensorFlow chooses for or against oneDNN once, at import. None takes either, and prefers it off."""
+    imported = "tensorflow" in sys.modules
+    if not imported:
+        os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1" if onednn else "0"
+    import tensorflow as tf
+    from tensorflow.python.util._pywrap_util_port import IsMklEnabled
+
+    if onednn is not None and IsMklEnabled() != onednn:
+        state = "off" if onednn else "on"
+        raise Unavailable(
+            f"TensorFlow is already imported with oneDNN {state}, and each mode needs a process of its own"
+            if imported
+            else f"this build of TensorFlow keeps oneDNN {state}"
+        )
+    return tf
+
+
+def as_tensorflow_array(tf: Any, op: str, array: Array) -> Array:
+    """quint8 travels as uint8."""
+    quantized = op == "quantized_instance_norm" and array.dtype == np.uint8
+    return array.view(tf.quint8.as_numpy_dtype) if quantized else array
+
+
+def call_raw_op(tf: Any, op: str, tensors: Sequence[Any], attrs: Attributes) -> list[Any]:
+    result = getattr(tf.raw_ops, OPS[op].NAME)(**dict(zip(OPS[op].INPUTS, tensors)), **attrs)
+    return list(result) if isinstance(result, tuple) else [result]
+
+
+class Eager(Adapter):
+    ROUTE = "tf.raw_ops, eagerly"
+    CLAIMS: tuple[str, ...] = ("defaults", "stream")
+    onednn = False
+
+    def __init__(self, device: str) -> None:
+        self.tf = tf = import_tensorflow(self.onednn)
+        from tensorflow.python.eager.context import context
+
+        self.context = context()
+        names = [found.name.removeprefix("/device:") for found in tf.config.list_logical_devices()]
+        wanted = device.upper() if ":" in device else f"{device.upper()}:0"
+        self.device = next((name for name in names if name.upper() == wanted), "")
+        if not self.device:
+            raise Unavailable(f"TensorFlow has no device {device!r}; it has {', '.join(names)}")
+        # Soft placement would move an op that has no kernel on the device to the CPU.
+        tf.config.set_soft_device_placement(False)
+        tf.config.experimental.enable_tensor_float_32_execution(False)
+        self.VERSION = tf.__version__
+        self.SETTINGS = {
+            "device": self.device,
+            "oneDNN": "on" if self.onednn else "off",
+            "TensorFloat-32": "off",
+            "soft placement": "off",
+        }
+
+    def run(self, op: str, inputs: list[Array], attrs: Attributes) -> Any:
+        # A cached kernel would go on with its stream, or keep the seeds that it drew for (0, 0).
+        self.context.clear_kernel_cache()
+        with self.tf.device("CPU:0"):
+            tensors = [self.tf.constant(as_tensorflow_array(self.tf, op, array)) for array in inputs]
+        with self.tf.device(self.device), unsupported_if(NO_KERNEL):
+            outputs = self.call(op, tensors, attrs)
+        ran_on = outputs[0].device.rpartition("device:")[2]
+        need(ran_on == self.device, f"TensorFlow ran the op on {ran_on}, not on {self.device}")
+        arrays = tuple(np.asarray(output.numpy()) for output in outputs)
+        return arrays if len(arrays) > 1 else arrays[0]
+
+    def call(self, op: str, tensors: list[Any], attrs: Attributes) -> list[Any]:
+        return call_raw_op(self.tf, op, tensors, attrs)
+
+
+class OneDnn(Eager):
+    ROUTE = "tf.raw_ops, eagerly, with TF_ENABLE_ONEDNN_OPTS=1"
+    onednn = True
+
+
+class Xla(Eager):
+    ROUTE = "tf.raw_ops inside tf.function(jit_compile=True)"
+    CLAIMS = ("defaults",)
+
+    def call(self, op: str, tensors: list[Any], attrs: Attributes) -> list[Any]:
+        if op == "parameterized_truncated_normal":
+            need_room_for_shape(np.asarray(tensors[0]))
+        function = self.tf.function(
+            lambda *fed: call_raw_op(self.tf, op, fed, attrs), jit_compile=True, autograph=False
+        )
+        return function.get_concrete_function(*tensors)(*tensors)
