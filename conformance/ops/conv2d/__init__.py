@@ -1,0 +1,1 @@
+"""Conv2D's cases, judge and catalogued kernels."""

@@ -1,0 +1,37 @@
+"""Data that leaves a convolution's faults nowhere to hide."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from opconform.backends.arrays import Array
+
+from ...recipes import Fill, Source, Uniform
+
+
+@dataclass(frozen=True)
+class Cancelling(Fill):
+    """Magnitudes close to 1 with random signs. Against `Uniform(1, 1.01)`, sums are small beside their terms."""
+
+    def draw(self, source: Source) -> Array:
+        return (2 * source.integers(0, 1) - 1) * Uniform(1, 1.01).draw(source)
+
+
+@dataclass(frozen=True)
+class Sparse(Fill):
+    """A filter with few weights for each output, so that one lost term stands out however long the sum is."""
+
+    weights_per_output: int
+
+    def draw(self, source: Source) -> Array:
+        kept = source.uniforms() < self.weights_per_output / math.prod(source.shape[:3])
+        return np.where(kept, Uniform().draw(source), 0)
+
+
+@dataclass(frozen=True)
+class RoundsDown(Fill):
+    """Positive values that all lose nearly half a unit in any 8- to 11-bit format, so that the losses add up."""
+
+    def draw(self, source: Source) -> Array:
+        return 1 + source.integers(0, 31) / 2**7 + Uniform(0.9, 0.99).draw(source) / 2**11
