@@ -68,11 +68,14 @@ def need_room_for_shape(shape: Array) -> None:
 
 @contextmanager
 def unsupported_if(pattern: str) -> Iterator[None]:
-    """Tell a runtime's "I have no kernel for this" from its refusals, which often have the same type."""
+    """Tell a runtime's "I have no kernel for this" from its refusals, which often have the same type.
+
+    The reason runs from the match to the end of its line. What comes before often holds local paths.
+    """
     try:
         yield
     except Exception as error:
-        if found := re.search(f".*(?:{pattern}).*", str(error)):
+        if found := re.search(f"(?:{pattern}).*", str(error)):
             raise NotImplementedError(found.group().strip()) from None
         raise
 

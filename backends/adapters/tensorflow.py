@@ -13,12 +13,9 @@ from ..arrays import Array
 from ..registry import Unavailable
 from .base import Adapter, Attributes, need, need_room_for_shape, unsupported_if
 
-if "tensorflow" not in sys.modules:
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-
 NO_KERNEL = (
     "Could not find device for node|No OpKernel was registered|No registered '\\w+' OpKernel"
-    "|Could not satisfy device specification|only supports (the )?NHWC"
+    "|Could not satisfy device specification|(The|Generic) [\\w ]+ only supports (the )?NHWC"
 )
 
 
@@ -27,6 +24,7 @@ def import_tensorflow(onednn: bool | None = None) -> Any:
     imported = "tensorflow" in sys.modules
     if not imported:
         os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1" if onednn else "0"
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     import tensorflow as tf
     from tensorflow.python.util._pywrap_util_port import IsMklEnabled
 
@@ -66,16 +64,13 @@ class Eager(Adapter):
         self.device = next((name for name in names if name.upper() == wanted), "")
         if not self.device:
             raise Unavailable(f"TensorFlow has no device {device!r}; it has {', '.join(names)}")
-        # Soft placement would move an op that has no kernel on the device to the CPU.
-        tf.config.set_soft_device_placement(False)
-        tf.config.experimental.enable_tensor_float_32_execution(False)
+        self.SETTINGS = {"device": self.device, "oneDNN": "on" if self.onednn else "off"}
+        if not self.device.startswith("CPU"):
+            # Soft placement would move an op that has no kernel on the device to the CPU.
+            tf.config.set_soft_device_placement(False)
+            tf.config.experimental.enable_tensor_float_32_execution(False)
+            self.SETTINGS |= {"soft placement": "off", "TensorFloat-32": "off"}
         self.VERSION = tf.__version__
-        self.SETTINGS = {
-            "device": self.device,
-            "oneDNN": "on" if self.onednn else "off",
-            "TensorFloat-32": "off",
-            "soft placement": "off",
-        }
 
     def run(self, op: str, inputs: list[Array], attrs: Attributes) -> Any:
         # A cached kernel would go on with its stream, or keep the seeds that it drew for (0, 0).
