@@ -3,8 +3,10 @@
 import numpy as np
 
 from .convolution import conv2d
+from .fractional_pooling import fractional_max_pool
+from .instance_norm import quantized_instance_norm
 
-__all__ = ["conv2d"]
+__all__ = ["conv2d", "fractional_max_pool", "quantized_instance_norm"]
 
 CLAIMS = ("defaults", "stream")
 ROUTE = "opconform's vectorized NumPy kernels"
