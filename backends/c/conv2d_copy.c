@@ -1,0 +1,183 @@
+/* Copies between Conv2D's tensors and its buffers, changing the dtype and the layout on the way. */
+#include "conv2d.h"
+
+/* Lines of elements, in a tensor and in a buffer. The steps are in bytes. */
+typedef struct {
+    int64_t count, tensor_step, buffer_step;
+} extent;
+
+typedef float quad __attribute__((vector_size(16), aligned(1), may_alias));
+
+/* Shuffles that stay within each 16 bytes of a vector, as the quickest do. */
+#if VECTOR_BYTES == 64
+#define EACH_QUAD(lanes) lanes(0), lanes(4), lanes(8), lanes(12)
+#elif VECTOR_BYTES == 32
+#define EACH_QUAD(lanes) lanes(0), lanes(4)
+#else
+#define EACH_QUAD(lanes) lanes(0)
+#endif
+#ifdef __clang__
+#define SHUFFLE(a, b, lanes) __builtin_shufflevector(a, b, EACH_QUAD(lanes))
+#else
+#define SHUFFLE(a, b, lanes) __builtin_shuffle(a, b, (ints){EACH_QUAD(lanes)})
+#endif
+#define LOW_SINGLES(i) i, LANES + i, i + 1, LANES + i + 1
+#define HIGH_SINGLES(i) LOW_SINGLES(i + 2)
+#define LOW_PAIRS(i) i, i + 1, LANES + i, LANES + i + 1
+#define HIGH_PAIRS(i) LOW_PAIRS(i + 2)
+
+INLINE void transpose_quads(floats rows[4]) {
+    floats a = SHUFFLE(rows[0], rows[1], LOW_SINGLES), b = SHUFFLE(rows[2], rows[3], LOW_SINGLES);
+    floats c = SHUFFLE(rows[0], rows[1], HIGH_SINGLES), d = SHUFFLE(rows[2], rows[3], HIGH_SINGLES);
+    rows[0] = SHUFFLE(a, b, LOW_PAIRS);
+    rows[1] = SHUFFLE(a, b, HIGH_PAIRS);
+    rows[2] = SHUFFLE(c, d, LOW_PAIRS);
+    rows[3] = SHUFFLE(c, d, HIGH_PAIRS);
+}
+
+INLINE quad quad_at(floats value, int i) { return (quad){value[i], value[i + 1], value[i + 2], value[i + 3]}; }
+
+/* Four lines of LANES elements in the tensor are LANES lines of four in the buffer. */
+INLINE void transpose_tile(bool in, int dtype, char *tensor, int64_t tensor_step, char *buffer, int64_t buffer_step) {
+    floats rows[4];
+    if (in) {
+        UNROLL for (int row = 0; row < 4; row++) rows[row] = load_as(dtype, tensor + row * tensor_step, 0);
+        transpose_quads(rows);
+        UNROLL for (int lane = 0; lane < LANES; lane++)
+            *(quad *)(buffer + lane * buffer_step) = quad_at(rows[lane % 4], lane / 4 * 4);
+    } else {
+        UNROLL for (int row = 0; row < 4; row++) {
+            quad quads[LANES / 4];
+            UNROLL for (int i = 0; i < LANES / 4; i++) quads[i] = *(quad *)(buffer + (4 * i + row) * buffer_step);
+#define QUAD_LANES(i) quads[i / 4][0], quads[i / 4][1], quads[i / 4][2], quads[i / 4][3]
+            rows[row] = (floats){EACH_QUAD(QUAD_LANES)};
+        }
+        transpose_quads(rows);
+        UNROLL for (int row = 0; row < 4; row++) store_as(dtype, tensor + row * tensor_step, 0, rows[row]);
+    }
+}
+
+/* The tensor is contiguous along `inner`, and the buffer along `outer`. The last tiles overlap the ones before. */
+INLINE void transpose(bool in, int dtype, char *tensor, char *buffer, extent outer, extent inner) {
+    for (int64_t line = 0; line < outer.count; line += 4) {
+        int64_t i = smaller(line, outer.count - 4);
+        for (int64_t element = 0; element < inner.count; element += LANES) {
+            int64_t j = smaller(element, inner.count - LANES);
+            transpose_tile(in, dtype, tensor + i * outer.tensor_step + j * element_size(dtype), outer.tensor_step,
+                           buffer + i * sizeof(float) + j * inner.buffer_step, inner.buffer_step);
+        }
+    }
+}
+
+/* Both are contiguous along lines of at least LANES floats. */
+INLINE void copy_lines(bool in, int dtype, char *tensor, char *buffer, extent outer, int64_t count) {
+    for (int64_t line = 0; line < outer.count; line++) {
+        char *tensor_line = tensor + line * outer.tensor_step, *buffer_line = buffer + line * outer.buffer_step;
+        for (int64_t element = 0; element < count; element += LANES) {
+            int64_t i = smaller(element, count - LANES);
+            if (in)
+                store_as(OPCONFORM_FLOAT32, buffer_line, i, load_as(dtype, tensor_line, i));
+            else
+                store_as(dtype, tensor_line, i, load_as(OPCONFORM_FLOAT32, buffer_line, i));
+        }
+    }
+}
+
+INLINE void move_each(int64_t size, char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count) {
+    for (int64_t i = 0; i < count; i++) memcpy(to + i * to_step, from + i * from_step, size);
+}
+
+static void move(int64_t size, char *restrict to, int64_t to_step, const char *restrict from, int64_t from_step,
+                 int64_t count) {
+    if (size == 2)
+        move_each(2, to, to_step, from, from_step, count);
+    else if (size == 8)
+        move_each(8, to, to_step, from, from_step, count);
+    else if (to_step == 4 && from_step == 8) /* a stride of 2, for the compiler to vectorize */
+        move_each(4, to, 4, from, 8, count);
+    else
+        move_each(4, to, to_step, from, from_step, count);
+}
+
+/* One line with any steps. */
+static void copy_elements(bool in, int dtype, char *tensor, char *buffer, extent line) {
+    int64_t size = element_size(dtype);
+    if (size > 2) {
+        if (in)
+            move(size, buffer, line.buffer_step, tensor, line.tensor_step, line.count);
+        else
+            move(size, tensor, line.tensor_step, buffer, line.buffer_step, line.count);
+        return;
+    }
+    enum { CHUNK = 128 };
+    uint16_t narrowed[CHUNK];
+    float widened[CHUNK];
+    for (int64_t first = 0; first < line.count; first += CHUNK) {
+        int64_t count = smaller(CHUNK, line.count - first);
+        char *tensor_part = tensor + first * line.tensor_step, *buffer_part = buffer + first * line.buffer_step;
+        if (in) {
+            move(2, (char *)narrowed, 2, tensor_part, line.tensor_step, count);
+            widen(dtype, narrowed, widened, count);
+            move(4, buffer_part, line.buffer_step, (char *)widened, 4, count);
+        } else {
+            move(4, (char *)widened, 4, buffer_part, line.buffer_step, count);
+            narrow(dtype, widened, narrowed, count);
+            move(2, tensor_part, line.tensor_step, (char *)narrowed, 2, count);
+        }
+    }
+}
+
+/* False if the layouts do not allow it. */
+INLINE bool copy_vectors(bool in, int dtype, char *tensor, char *buffer, extent outer, extent inner) {
+    if (inner.tensor_step != element_size(dtype) || inner.count < LANES) return false;
+    if (inner.buffer_step == sizeof(float))
+        copy_lines(in, dtype, tensor, buffer, outer, inner.count);
+    else if (outer.buffer_step == sizeof(float) && outer.count >= 4)
+        transpose(in, dtype, tensor, buffer, outer, inner);
+    else
+        return false;
+    return true;
+}
+
+/* Makes two extents one, if the outer only continues the inner. */
+INLINE void join(extent *outer, extent *inner) {
+    if (outer->tensor_step != inner->count * inner->tensor_step) return;
+    if (outer->buffer_step != inner->count * inner->buffer_step) return;
+    inner->count *= outer->count;
+    outer->count = 1;
+}
+
+INLINE void copy_matrix(bool in, int dtype, char *tensor, char *buffer, extent outer, extent inner) {
+    bool done;
+    if (dtype == OPCONFORM_FLOAT16)
+        done = copy_vectors(in, OPCONFORM_FLOAT16, tensor, buffer, outer, inner);
+    else if (dtype == OPCONFORM_BFLOAT16)
+        done = copy_vectors(in, OPCONFORM_BFLOAT16, tensor, buffer, outer, inner);
+    else { /* int32 moves as float32 does, and a run of doubles as twice as many floats */
+        bool doubles_run = dtype == OPCONFORM_FLOAT64 && inner.tensor_step == 8 && inner.buffer_step == 8;
+        extent as_floats = doubles_run ? (extent){2 * inner.count, 4, 4} : inner;
+        done = copy_vectors(in, OPCONFORM_FLOAT32, tensor, buffer, outer, as_floats);
+    }
+    if (done) return;
+    bool turn = outer.count > inner.count && inner.count < 2 * LANES; /* short lines cost more in calls than in data */
+    extent lines = turn ? inner : outer, line = turn ? outer : inner;
+    for (int64_t i = 0; i < lines.count; i++)
+        copy_elements(in, dtype, tensor + i * lines.tensor_step, buffer + i * lines.buffer_step, line);
+}
+
+INLINE void copy(bool in, view tensor, view buffer, const int64_t count[AXES]) {
+    extent extents[AXES];
+    for (int along = 0; along < AXES; along++)
+        extents[along] = (extent){count[along], tensor.step[along], buffer.step[along]};
+    join(&extents[ROW], &extents[COLUMN]);
+    bool channels_last = tensor.step[CHANNEL] < tensor.step[COLUMN];
+    extent outer = extents[channels_last ? COLUMN : CHANNEL], inner = extents[channels_last ? CHANNEL : COLUMN];
+    join(&outer, &inner);
+    for (int64_t image = 0; image < count[IMAGE]; image++)
+        for (int64_t row = 0; row < extents[ROW].count; row++)
+            copy_matrix(in, tensor.dtype, moved(tensor, image, row, 0, 0).data, moved(buffer, image, row, 0, 0).data,
+                        outer, inner);
+}
+
+void copy_in(view tensor, view buffer, const int64_t count[AXES]) { copy(true, tensor, buffer, count); }
+void copy_out(view tensor, view buffer, const int64_t count[AXES]) { copy(false, tensor, buffer, count); }
