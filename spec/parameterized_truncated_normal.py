@@ -135,7 +135,7 @@ class Kernel:
 
 
 def validate(shape: Tensor, *parameters: Tensor) -> None:
-    """The parameters' values are checked batch by batch, in `plan_batch`."""
+    """The parameters' values are checked batch by batch, in `validate_batch`."""
     dtypes = [parameter.dtype for parameter in parameters]
     DTYPE.require(
         shape.dtype in ("int32", "int64") and len(set(dtypes)) == 1 and dtypes[0] in DTYPES,
@@ -149,6 +149,11 @@ def validate(shape: Tensor, *parameters: Tensor) -> None:
     for name, parameter in zip(INPUTS[1:], parameters):
         fits = parameter.shape in ((), (1,), dimensions[:1])
         PARAMETER_SHAPE.require(fits, **{name: parameter.shape}, shape=dimensions)
+
+
+def validate_batch(stdev: float, low: float, high: float) -> None:
+    """NaN fails both comparisons."""
+    PARAMETERS.require(stdev > 0 and low < high, stdev=stdev, minval=low, maxval=high)
 
 
 def batching(shape: Tensor, means: Tensor, stdevs: Tensor, minvals: Tensor, maxvals: Tensor) -> Batching:
@@ -165,7 +170,7 @@ def batch_parameters(parameters: tuple[Tensor, ...], j: int) -> list[float]:
 
 
 def plan_batch(dtype: str, mean: float, stdev: float, low: float, high: float) -> Plan:
-    PARAMETERS.require(stdev > 0 and low < high, stdev=stdev, minval=low, maxval=high)
+    validate_batch(stdev, low, high)
     # Mirror an interval that is open below, or lies below the mean (truncated_normal.unbounded included).
     near, far, scale = (high, low, -stdev) if low == -math.inf or high < mean else (low, high, stdev)
     plans = (_plan_in(format, mean, scale, near, far) for format in WORKING_FORMATS[dtype])

@@ -1,0 +1,1 @@
+"""ParameterizedTruncatedNormal's cases, judge and catalogued kernels."""
