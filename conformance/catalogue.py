@@ -4,6 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from opconform.spec.philox import resolve_seeds
+
 Function = Callable[..., Any]
 
 
@@ -33,3 +37,19 @@ def fault(*, claims_stream: bool = False, repeatable: bool = True) -> Callable[[
 
 def sound(*, claims_stream: bool = False, arithmetic: str = "strict") -> Callable[[Function], Kernel]:
     return lambda function: Kernel(function, True, claims_stream, arithmetic)
+
+
+_salt = 0
+
+
+def set_salt(salt: int) -> None:
+    """Give every sound random kernel other random numbers."""
+    global _salt
+    _salt = salt
+
+
+def salted(seed: int, seed2: int) -> np.random.SeedSequence:
+    """Where a sound random kernel starts its generator. Seeds (0, 0) give an unpredictable start."""
+    # Fixed-width words, since SeedSequence would run integers of different lengths together.
+    words = np.array([*resolve_seeds(seed, seed2), _salt], np.uint64).view(np.uint32)
+    return np.random.SeedSequence(words.tolist())

@@ -113,6 +113,10 @@ class Recipe:
     variant: int = 0
     """Within a case, equal recipes give equal tensors. Another variant gives other random values."""
 
+    def __str__(self) -> str:
+        spots = "".join(f", {value} at {list(index)}" for index, value in self.spots)
+        return f"{self.dtype}{list(self.shape)} {self.fill}{spots}" + f", variant {self.variant}" * bool(self.variant)
+
     def make(self, source: Source) -> Array:
         tensor = np.empty(self.shape, self.dtype)
         tensor[...] = round_to(np.asarray(self.fill.draw(source)), self.dtype)

@@ -181,8 +181,9 @@ def repeated() -> Iterator[Case]:
         yield case("core", "new-values", steps, every_op.FRESH)
         yield case("core", "new-shapes", [step, *(layer.step(dtype) for layer in others)], every_op.FRESH)
     step = first.step("float32")
-    changes = [{"strides": (1, 1, 2, 1)}, {"padding": "VALID"}, {"dilations": (1, 2, 1, 1)}]
-    yield case("core", "new-attributes", [step, *(step.with_attrs(**each) for each in changes)], every_op.FRESH)
+    changed = [step.with_attrs(strides=(1, 1, 2, 1)), step.with_attrs(padding="VALID")]
+    changed.append(step.with_attrs(dilations=(1, 2, 1, 1)))
+    yield case("core", "new-attributes", [step, *changed], every_op.FRESH)
 
 
 def edges() -> Iterator[Case]:

@@ -12,14 +12,15 @@ from ...recipes import Fill, Integers, Recipe, Uniform
 
 FLOATS = tuple(dtype for dtype in spec.DTYPES if dtype != "int32")
 LAYOUTS = ("NHWC", "NCHW")
+Padding = str | tuple[int, ...]
+"""SAME, VALID, or the explicit (top, bottom, left, right)."""
 
 
 class Layer(NamedTuple):
     input: Shape
     """As NHWC, whatever layout the call is made in."""
     filter: Shape
-    padding: str | tuple[int, ...] = "VALID"
-    """SAME, VALID, or the explicit (top, bottom, left, right)."""
+    padding: Padding = "VALID"
     strides: tuple[int, ...] = (1, 1)
     dilations: tuple[int, ...] = (1, 1)
 

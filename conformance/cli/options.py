@@ -1,0 +1,72 @@
+"""Options that several commands, and the pytest entry, share."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..case import LEVELS
+from ..precision import ARITHMETICS
+from ..selection import Selection, select
+from ..worker import DEFAULT_TIMEOUT
+
+Add = Callable[..., Any]
+"""argparse's `add_argument`, or pytest's `addoption`."""
+
+
+def positive(kind: Callable[[str], Any]) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        if not 0 < kind(text) <= 10**9:
+            raise argparse.ArgumentTypeError(f"{text} is not a positive number of at most a billion")
+        return kind(text)
+
+    return number
+
+
+def add_op(add: Add) -> None:
+    add("--op", action="append", default=[], help="only this op (repeatable)")
+
+
+def add_filters(add: Add) -> None:
+    add_op(add)
+    add("--level", action="append", default=[], help=f"only this level (repeatable): {', '.join(LEVELS)}")
+    add_dtype(add)
+
+
+def add_dtype(add: Add) -> None:
+    add("--dtype", action="append", default=[], help="only this dtype (repeatable)")
+
+
+def add_selection(add: Add) -> None:
+    add_filters(add)
+    add("-k", dest="text", default="", help="only cases whose id holds this text; a whole id means that case alone")
+
+
+def selection_of(options: argparse.Namespace) -> Selection:
+    return select(options.op, options.level, options.dtype, options.text)
+
+
+def add_backend(add: Add) -> None:
+    add(
+        "--backend",
+        action="append",
+        default=[],
+        help="a built-in name, .py file, module, entry point or shared library (repeatable; default: numpy and c)",
+    )
+
+
+def add_timeout(add: Add, name: str = "--timeout") -> None:
+    add(name, type=positive(float), default=DEFAULT_TIMEOUT, metavar="SECONDS", help="for one case (default 60)")
+
+
+def add_arithmetic(add: Add) -> None:
+    add("--arithmetic", default="strict", help=f"what the kernels use inside: {', '.join(ARITHMETICS)}")
+
+
+def add_jobs(add: Add, default: int) -> None:
+    add("--jobs", type=positive(int), default=default, metavar="N", help=f"cases at a time (default {default})")
+
+
+def add_reporting(add: Add) -> None:
+    add_arithmetic(add)
+    add("--json", type=Path, metavar="FILE", help="write the JSON report")

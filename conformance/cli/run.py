@@ -1,0 +1,35 @@
+"""opconform run"""
+
+import argparse
+import sys
+
+from .. import runner
+from ..ledger import Ledger
+from ..selection import arithmetic_named
+from . import options as shared
+from .conclusion import Conclusion
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    shared.add_backend(add)
+    shared.add_timeout(add)
+    shared.add_selection(add)
+    add("-x", dest="stop_early", action="store_true", help="stop at the first failure")
+    shared.add_jobs(add, runner.default_jobs())
+    shared.add_reporting(add)
+
+
+def main(options: argparse.Namespace) -> int:
+    arithmetic, selection = arithmetic_named(options.arithmetic), shared.selection_of(options)
+    conclusion = Conclusion(options)
+    with runner.started(options.backend, options.timeout, lambda note: print(note, file=sys.stderr)) as backends:
+        ledger = Ledger(arithmetic, [backend.description for backend in backends])
+        runner.run(
+            backends,
+            selection,
+            ledger,
+            options.jobs,
+            lambda result: options.stop_early and conclusion.is_new_failure(result),
+        )
+    return conclusion.deliver(ledger, print)

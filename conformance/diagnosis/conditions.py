@@ -1,0 +1,120 @@
+"""Finds what failing cases share and passing ones lack.
+
+A condition is a conjunction of up to three tests on the cases' traits. Its worth is the log-likelihood that it
+gains in telling failures from passes, less a toll for each test. The toll is the log of the number of tests on
+offer, plus a margin, so that a condition found by chance is not worth stating.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ..record import Record
+
+_MOST_TESTS = 3
+_BEAM = 12
+_MARGIN = 2.0
+_MOST_GROUPS = 4
+
+
+class _Condition(NamedTuple):
+    tests: tuple[str, ...]
+    holds: int
+    """A bit for each case, the failing ones first."""
+
+
+def shared_condition(failing: Sequence[Record], passing: Sequence[Record]) -> str:
+    """A condition that every failing case meets, or nothing."""
+    return _best(failing, passing, whole=True)[1]
+
+
+def split_by_condition(failing: Sequence[Record], passing: Sequence[Record]) -> Iterator[tuple[list[Record], str]]:
+    """Groups of failing cases, each with its condition. The last may have none."""
+    left = list(failing)
+    for _ in range(_MOST_GROUPS):
+        group, condition = _best(left, passing, whole=False)
+        if not condition:
+            break
+        if len(group) >= 0.8 * len(left) and (whole := shared_condition(left, passing)):
+            group, condition = left, whole  # a few stragglers are no sign of a second cause
+        yield group, condition if len(group) == len(failing) else condition.removeprefix("only ")
+        taken = {record.result.case for record in group}
+        left = [record for record in left if record.result.case not in taken]
+    if left:
+        yield left, ""
+
+
+def _best(failing: Sequence[Record], passing: Sequence[Record], whole: bool) -> tuple[list[Record], str]:
+    failing = [record for record in failing if record.traits]
+    records = [*failing, *(record for record in passing if record.traits)]
+    if len(failing) < 3:
+        return [], ""
+    failures = (1 << len(failing)) - 1
+    tests = [test for test in _tests(records) if test.holds & failures == failures or not whole]
+    toll = math.log(len(tests) + 1) + _MARGIN
+
+    def worth(condition: _Condition) -> float:
+        inside, bad = condition.holds.bit_count(), (condition.holds & failures).bit_count()
+        if bad < 3 or bad * len(records) <= len(failing) * inside:
+            return -math.inf
+        split = _surprise(bad, inside) + _surprise(len(failing) - bad, len(records) - inside)
+        return _surprise(len(failing), len(records)) - split - toll * len(condition.tests)
+
+    beam, found = [_Condition((), (1 << len(records)) - 1)], []
+    for _ in range(_MOST_TESTS):
+        longer: dict[int, _Condition] = {}
+        for start in beam:
+            for test in tests:  # of two that pick the same cases, the earlier and plainer is kept
+                holds = start.holds & test.holds
+                longer.setdefault(holds, _Condition(start.tests + test.tests, holds))
+        beam = sorted(longer.values(), key=worth, reverse=True)[:_BEAM]
+        found += beam[:1]
+    best = max(found, key=worth, default=None)
+    if best is None or worth(best) <= 0:
+        return [], ""
+    group = [record for i, record in enumerate(failing) if best.holds >> i & 1]
+    tally = f"{len(group)} such cases fail and {best.holds.bit_count() - len(group)} pass"
+    return group, f"only with {' and '.join(best.tests)} ({tally})"
+
+
+def _surprise(bad: int, total: int) -> float:
+    return -sum(count * math.log(count / total) for count in (bad, total - bad) if count)
+
+
+def _tests(records: Sequence[Record]) -> Iterator[_Condition]:
+    names = dict.fromkeys(name for record in records for name in record.traits)
+    cases_by_value: dict[str, dict[Any, int]] = {name: {} for name in names}
+    for i, record in enumerate(records):
+        for name, value in record.traits.items():
+            cases_by_value[name][value] = cases_by_value[name].get(value, 0) | 1 << i
+
+    def test(name: str, text: str, accepts: Callable[[Any], bool]) -> _Condition:
+        return _Condition((text,), sum(cases for value, cases in cases_by_value[name].items() if accepts(value)))
+
+    numeric = []
+    for name, cases in cases_by_value.items():
+        if set(map(type, cases)) == {str}:
+            yield from (_Condition((f"{name} {value}",), holds) for value, holds in cases.items())
+            yield from (test(name, f"{name} other than {value}", value.__ne__) for value in cases)
+        elif all(str(value) in ("True", "False") for value in cases):
+            yield test(name, name, bool)
+            yield test(name, f"the absence of {name}", lambda value: not value)
+        else:
+            numeric.append(name)
+    for name in numeric:
+        values = sorted(value for value in cases_by_value[name] if value == value)
+        above = sum(cases_by_value[name][value] for value in values)
+        everything = above
+        for value in values[:-1]:
+            above -= cases_by_value[name][value]
+            yield _Condition((f"{name} above {value:.7g}",), above)
+            at_most = f"{name} {value:.7g}" + (" or less" if value != values[0] else "")
+            yield _Condition((at_most,), everything - above)
+    for name in numeric:
+        yield from (_Condition((f"{name} {value:.7g}",), holds) for value, holds in cases_by_value[name].items())
+        if all(isinstance(value, int) for value in cases_by_value[name]):
+            for step in (2, 4, 8, 16, 32, 64):
+                off = test(name, f"{name} odd" if step == 2 else f"{name} not a multiple of {step}", step.__rmod__)  # type: ignore[arg-type]
+                yield off
+                on = f"{name} even" if step == 2 else f"{name} a multiple of {step}"
+                yield _Condition((on,), sum(cases_by_value[name].values()) - off.holds)

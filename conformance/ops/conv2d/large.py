@@ -1,0 +1,143 @@
+"""Conv2D at real sizes, and past the sizes where kernels tile, thread or change algorithm."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from opconform.spec import conv2d as spec
+from opconform.spec import every_op
+
+from ...case import Case
+from ...coverage import around_powers_of_two, pairwise
+from ...recipes import Uniform, Wide
+from .fills import RoundsDown, Sparse
+from .layer import FLOATS, LAYOUTS, Layer, Padding, case
+
+# fmt: off
+REAL_LAYERS = {
+    "stem-7x7":          Layer((1, 224, 224, 3), (7, 7, 3, 64), (3, 3, 3, 3), (2, 2)),
+    "stem-11x11":        Layer((1, 99, 115, 3), (11, 11, 3, 96), "VALID", (4, 4)),
+    "patches-16x16":     Layer((1, 96, 112, 3), (16, 16, 3, 96), "VALID", (16, 16)),
+    "3x3-at-56":         Layer((1, 56, 56, 64), (3, 3, 64, 64), "SAME"),
+    "3x3-at-14":         Layer((2, 14, 14, 256), (3, 3, 256, 128), "SAME"),
+    "3x3-strided":       Layer((2, 28, 28, 128), (3, 3, 128, 64), "SAME", (2, 2)),
+    "3x3-dilated":       Layer((1, 33, 35, 48), (3, 3, 48, 40), "SAME", (1, 1), (6, 6)),
+    "5x5-grouped":       Layer((1, 27, 27, 96), (5, 5, 48, 64), "SAME"),
+    "1x7":               Layer((2, 17, 17, 96), (1, 7, 96, 80), "SAME"),
+    "1x1-expanding":     Layer((8, 14, 14, 64), (1, 1, 64, 256)),
+    "1x1-reducing":      Layer((1, 7, 7, 2048), (1, 1, 2048, 144)),
+    "1x1-strided":       Layer((2, 28, 28, 96), (1, 1, 96, 192), "SAME", (2, 2)),
+    "32-groups":         Layer((1, 28, 28, 128), (3, 3, 4, 128), "SAME"),
+    "depthwise":         Layer((1, 56, 56, 72), (3, 3, 1, 72), "SAME"),
+    "depthwise-strided": Layer((2, 28, 30, 120), (5, 5, 1, 120), "SAME", (2, 2)),
+}
+PAST_NARROW_INDICES = {
+    "wide":              Layer((1, 2, 66001, 1), (2, 3, 1, 2), "SAME"),
+    "tall":              Layer((1, 66001, 1, 2), (3, 1, 2, 1), "SAME"),
+    "many-images":       Layer((66001, 1, 2, 1), (1, 2, 1, 2)),
+    "many-outputs":      Layer((1, 1, 2, 2), (1, 1, 2, 66001)),
+    "many-groups":       Layer((1, 1, 2, 66001), (1, 2, 1, 66001)),
+    "million-outputs":   Layer((3, 149, 151, 2), (3, 3, 2, 17), "SAME"),
+    "million-inputs":    Layer((3, 149, 151, 17), (3, 3, 17, 2), "SAME", (3, 2)),
+}
+LONG_SUMS = {
+    576: Layer((1, 6, 7, 64), (3, 3, 64, 24), "SAME"),
+    1100: Layer((2, 3, 4, 1100), (1, 1, 1100, 40)),
+    2359: Layer((1, 4, 9, 337), (1, 7, 337, 24)),
+    4608: Layer((1, 5, 4, 512), (3, 3, 512, 40), "SAME"),
+    9225: Layer((1, 4, 4, 1025), (3, 3, 1025, 20)),
+}
+# fmt: on
+
+
+def large() -> Iterator[Case]:
+    for family in (real_layers, sweeps, fast_paths, long_sums):
+        yield from family()
+
+
+def real_layers() -> Iterator[Case]:
+    for name, layer in (REAL_LAYERS | PAST_NARROW_INDICES).items():
+        yield case("large", name, [layer.step("float32")], spec.SUM)
+    middling = Layer((2, 29, 31, 40), (3, 3, 40, 44), "SAME")
+    for dtype, layout in product(spec.DTYPES, LAYOUTS):
+        yield case("large", f"3x3-at-29-{layout.lower()}", [middling.step(dtype, layout)], spec.SUM, spec.LAYOUT)
+    step = Layer((1, 12, 13, 64), (3, 3, 64, 32), "SAME").step("float32")
+    # A cache of packed weights may be keyed by only the first few of them.
+    changed = step.with_input(1, spots=(((1, 2, 37, 19), 9.0),))
+    yield case("large", "new-weights", [step, changed, step.with_input(1, variant=1)], every_op.FRESH)
+
+
+def sweeps() -> Iterator[Case]:
+    """Each axis in turn, round the powers of two. The other dtypes take the sizes that leave a tail."""
+    for size in around_powers_of_two(64, 1024):
+        layers = {
+            "input-channels": Layer((1, 3, 4, size), (2, 2, size, 3), "SAME"),
+            "output-channels": Layer((1, 3, 4, 3), (2, 2, 3, size), "SAME"),
+            "groups": Layer((1, 3, 4, size), (3, 3, 1, size), "SAME"),
+            "width": Layer((1, 3, size, 2), (3, 3, 2, 3), "SAME"),
+            "height": Layer((1, size, 3, 2), (3, 3, 2, 3), "SAME"),
+            "batch": Layer((size, 2, 3, 2), (2, 2, 2, 3)),
+        }
+        for (axis, layer), dtype in product(layers.items(), spec.DTYPES if size in (65, 257) else ["float32"]):
+            yield case("large", f"{axis}-{size}", [layer.step(dtype)], spec.SUM)
+    for size in (*range(6, 14), *around_powers_of_two(16, 64), 257):
+        for name, layer in {
+            "filter-width": Layer((1, 3, size + 4, 2), (2, size, 2, 3), "SAME"),
+            "filter-height": Layer((1, size + 4, 3, 2), (size, 2, 2, 3), "SAME"),
+            "stride": Layer((1, 2 * size + 3, 2 * size + 2, 1), (3, 2, 1, 2), "SAME", (size, size)),
+            "dilation": Layer((1, 3, 2 * size + 3, 2), (2, 3, 2, 2), "SAME", (1, 1), (1, size)),
+        }.items():
+            yield case("large", f"{name}-{size}", [layer.step("float32")], spec.WINDOW)
+
+
+def fast_paths() -> Iterator[Case]:
+    """Every common filter, stride, dilation and padding, on channel counts that invite a special kernel."""
+    channels = [(16, 16, 16), (8, 8, 32), (32, 32, 8), (3, 3, 32), (19, 19, 37), (64, 64, 48), (40, 40, 24)]
+    channels += [(32, 1, 32), (21, 1, 21), (16, 1, 32), (32, 8, 16), (18, 6, 33), (32, 16, 64)]
+    rows = pairwise(
+        channels=channels,
+        taps=[(1, 1), (3, 3), (5, 5), (7, 7), (2, 2), (1, 3), (4, 4)],
+        size=[(13, 18), (16, 16), (20, 15), (15, 35)],
+        strides=[(1, 1), (2, 2), (1, 2), (3, 1)],
+        dilations=[(1, 1), (2, 2), (1, 2)],
+        padding=["SAME", "VALID", (1, 1, 1, 1), (0, 2, 3, 1)],
+        dtype=spec.DTYPES,
+        layout=LAYOUTS,
+        batch=[1, 3],
+    )
+    layers = {}
+    for row in rows:
+        depth, *filter_channels = row["channels"]
+        shapes = (row["batch"], *row["size"], depth), (*row["taps"], *filter_channels)
+        layers[Layer(*shapes, row["padding"], row["strides"], row["dilations"])] = row["dtype"], row["layout"]
+    # The guards of the commonest special kernels test several attributes at once, so these are crossed in full.
+    paddings: list[Padding] = ["SAME", "VALID", (2, 0, 0, 1)]
+    for taps, (depth, *filter_channels), (strides, dilations), padding in product(
+        [(1, 1), (3, 3)],
+        [(32, 32, 32), (32, 1, 32), (32, 16, 32)],
+        [((1, 1), (1, 1)), ((2, 2), (1, 1)), ((1, 2), (1, 1)), ((1, 1), (2, 1)), ((2, 2), (2, 2))],
+        paddings,
+    ):
+        layers[Layer((2, 10, 13, depth), (*taps, *filter_channels), padding, strides, dilations)] = "float32", "NHWC"
+    for layer, (dtype, layout) in layers.items():
+        yield case("large", f"{layer}-{layout.lower()}", [layer.step(dtype, layout)], spec.WINDOW, spec.GROUPS)
+
+
+def long_sums() -> Iterator[Case]:
+    """The bound grows with the length of a sum, so these use data on which a fault grows as well."""
+    for (terms, layer), dtype in product(LONG_SUMS.items(), FLOATS):
+        yield case(
+            "large", f"sparse-{terms}-terms", [layer.step(dtype, fills=(Uniform(), Sparse(terms // 12)))], spec.SUM
+        )
+        yield case("large", f"positive-{terms}-terms", [layer.step(dtype, fills=(RoundsDown(),) * 2)], spec.SUM)
+    for terms, layer in LONG_SUMS.items():
+        yield case("large", f"wrapping-{terms}-terms", [layer.step("int32")], spec.WRAP)
+    layer = Layer((1, 2, 2, 66001), (1, 1, 66001, 3))
+    yield case("large", "sparse-66001-terms", [layer.step("float32", fills=(Uniform(), Sparse(30)))], spec.SUM)
+    yield case("large", "wrapping-66001-terms", [layer.step("int32")], spec.WRAP)
+    # Winograd and FFT methods spread the error of a large value over its neighbours.
+    for (taps, depth, size), dtype in product(
+        [(3, 16, 18), (3, 64, 34), (5, 16, 20), (11, 2, 40)], ("float32", "float64")
+    ):
+        layer = Layer((1, size, size + 1, depth), (taps, taps, depth, max(depth, 8)), "SAME")
+        step = layer.step(dtype, fills=(Wide(-4, 0), Uniform())).with_input(0, spots=(((0, 6, 7, 1), 3.3e12),))
+        yield case("large", f"spike-{layer}", [step], spec.SUM)

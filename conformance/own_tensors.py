@@ -1,0 +1,36 @@
+"""The suite's judge, for users' own tests."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from opconform.backends.arrays import as_array
+
+from .case import Call
+from .errors import SetupError
+from .outcome import returned
+from .result import describe_call
+from .selection import arithmetic_named, op_named
+from .trial import Trial
+
+
+def assert_conforms(
+    op: str, inputs: Sequence[Any], attrs: Mapping[str, Any], outputs: Any, *, arithmetic: str = "strict"
+) -> None:
+    """Raise AssertionError unless `outputs`, as a kernel returned them, conform for this call.
+
+    `inputs` are in the op's order, and attributes that are left out take their defaults.
+    A call that is itself invalid raises `opconform.spec.InvalidArgument`.
+    """
+    __tracebackhide__ = True
+    try:
+        module, declared = op_named(op), arithmetic_named(arithmetic)
+    except SetupError as error:
+        raise ValueError(str(error)) from None
+    names = module.spec.INPUTS
+    if not isinstance(inputs, list | tuple) or len(inputs) != len(names):
+        raise ValueError(f"the inputs of {module.name} are a list or tuple of {len(names)}: {', '.join(names)}")
+    call = Call(module.name, tuple(map(as_array, inputs)), dict(attrs))
+    trial = Trial.of_call(call, declared)
+    deviation = trial.rule([returned(call.op, outputs)]).deviation
+    if deviation:
+        raise AssertionError(f"{deviation}\nin {describe_call(call)}")
