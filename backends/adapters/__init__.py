@@ -5,8 +5,10 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from ..registry import Unavailable
+from .base import unsupported_if
+from .graph import OneOpGraph, one_op_graph
 
-__all__ = ["missing", "open_backend"]
+__all__ = ["OneOpGraph", "missing", "one_op_graph", "open_backend", "unsupported_if"]
 
 
 class _Entry(NamedTuple):

@@ -50,6 +50,10 @@ class Adapter:
         return self.run("quantized_instance_norm", inputs, attrs)
 
 
+def one_or_tuple(outputs: list[Array]) -> Any:
+    return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
 def need(holds: object, reason: str) -> None:
     """The call is unsupported unless this holds."""
     if not holds:

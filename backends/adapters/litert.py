@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from .base import Adapter, Attributes, cpu_only, unsupported_if
+from .base import Adapter, Attributes, cpu_only, one_or_tuple, unsupported_if
 from .graph import one_op_graph
 from .tensorflow import import_tensorflow
 
@@ -43,9 +43,9 @@ class LiteRt(Adapter):
         for port in interpreter.get_input_details():
             interpreter.set_tensor(port["index"], graph.feeds[port["name"]])
         interpreter.invoke()
-        outputs = tuple(
+        outputs = [
             # get_tensor cannot hand over a tensor that has no buffer.
             np.empty(port["shape"], port["dtype"]) if 0 in port["shape"] else interpreter.get_tensor(port["index"])
             for port in interpreter.get_output_details()
-        )
-        return outputs if len(outputs) > 1 else outputs[0]
+        ]
+        return one_or_tuple(outputs)

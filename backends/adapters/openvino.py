@@ -10,7 +10,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..arrays import BFLOAT16, Array
-from .base import Adapter, Attributes, cpu_only, need, unsupported_if
+from .base import Adapter, Attributes, cpu_only, need, one_or_tuple, unsupported_if
+from .graph import one_op_graph
+from .tensorflow import import_tensorflow
 from .translation import Translator, channels_first, channels_last, convolution, window
 
 # Importing openvino sends an event. The variable stops that in recent releases of its telemetry package;
@@ -65,16 +67,12 @@ class TensorFlowImporter(Adapter):
     ROUTE = "a TensorFlow graph of one op, read by OpenVINO's TensorFlow importer and compiled for CPU"
 
     def __init__(self, device: str) -> None:
-        from .tensorflow import import_tensorflow
-
         cpu_only("openvino-tf", device)
         self.core = openvino.Core()
         self.VERSION = openvino.__version__
         self.SETTINGS = {"device": "cpu", "TensorFlow": import_tensorflow().__version__, **CONFIG}
 
     def run(self, op: str, inputs: list[Array], attrs: Attributes) -> Any:
-        from .graph import one_op_graph
-
         graph = one_op_graph(op, inputs, attrs)
         with tempfile.TemporaryDirectory() as folder, unsupported_if(NO_KERNEL):
             path = Path(folder, "graph.pb")
@@ -87,11 +85,11 @@ def _infer(core: Any, model: Any, feeds: Sequence[Array]) -> Any:
     request = core.compile_model(model, "CPU", CONFIG).create_infer_request()
     request.infer([_to_tensor(array) for array in feeds])
     # NumPy has no bfloat16 of its own, so OpenVINO hands over its bits under another type.
-    outputs = tuple(
+    outputs = [
         np.array(tensor.data.view(BFLOAT16) if tensor.element_type == openvino.Type.bf16 else tensor.data)
         for tensor in request.output_tensors
-    )
-    return outputs if len(outputs) > 1 else outputs[0]
+    ]
+    return one_or_tuple(outputs)
 
 
 def _element_type(array: Array) -> Any:

@@ -11,7 +11,7 @@ from opconform.spec import OPS
 
 from ..arrays import Array
 from ..registry import Unavailable
-from .base import Adapter, Attributes, need, need_room_for_shape, unsupported_if
+from .base import Adapter, Attributes, need, need_room_for_shape, one_or_tuple, unsupported_if
 
 NO_KERNEL = (
     "Could not find device for node|No OpKernel was registered|No registered '\\w+' OpKernel"
@@ -73,19 +73,20 @@ class Eager(Adapter):
         self.VERSION = tf.__version__
 
     def run(self, op: str, inputs: list[Array], attrs: Attributes) -> Any:
+        with unsupported_if(NO_KERNEL):
+            outputs = self.call(op, [as_tensorflow_array(self.tf, op, array) for array in inputs], attrs)
+        return one_or_tuple([np.asarray(output) for output in outputs])
+
+    def call(self, op: str, arrays: list[Array], attrs: Attributes) -> list[Any]:
         # A cached kernel would go on with its stream, or keep the seeds that it drew for (0, 0).
         self.context.clear_kernel_cache()
         with self.tf.device("CPU:0"):
-            tensors = [self.tf.constant(as_tensorflow_array(self.tf, op, array)) for array in inputs]
-        with self.tf.device(self.device), unsupported_if(NO_KERNEL):
-            outputs = self.call(op, tensors, attrs)
+            tensors = [self.tf.constant(array) for array in arrays]
+        with self.tf.device(self.device):
+            outputs = call_raw_op(self.tf, op, tensors, attrs)
         ran_on = outputs[0].device.rpartition("device:")[2]
         need(ran_on == self.device, f"TensorFlow ran the op on {ran_on}, not on {self.device}")
-        arrays = tuple(np.asarray(output.numpy()) for output in outputs)
-        return arrays if len(arrays) > 1 else arrays[0]
-
-    def call(self, op: str, tensors: list[Any], attrs: Attributes) -> list[Any]:
-        return call_raw_op(self.tf, op, tensors, attrs)
+        return [output.numpy() for output in outputs]
 
 
 class OneDnn(Eager):
@@ -97,10 +98,18 @@ class Xla(Eager):
     ROUTE = "tf.raw_ops inside tf.function(jit_compile=True)"
     CLAIMS = ("defaults",)
 
-    def call(self, op: str, tensors: list[Any], attrs: Attributes) -> list[Any]:
+    def call(self, op: str, arrays: list[Array], attrs: Attributes) -> list[Any]:
+        """Each call has a session of its own, since the eager context never frees a compiled program."""
+        tf = self.tf
         if op == "parameterized_truncated_normal":
-            need_room_for_shape(np.asarray(tensors[0]))
-        function = self.tf.function(
-            lambda *fed: call_raw_op(self.tf, op, fed, attrs), jit_compile=True, autograph=False
-        )
-        return function.get_concrete_function(*tensors)(*tensors)
+            need_room_for_shape(arrays[0])
+        config = self.context.config
+        config.allow_soft_placement = False
+        config.graph_options.rewrite_options.disable_meta_optimizer = True  # so that XLA alone answers
+        function = tf.function(lambda *fed: call_raw_op(tf, op, fed, attrs), jit_compile=True, autograph=False)
+        with tf.Graph().as_default():
+            placeholders = [tf.compat.v1.placeholder(array.dtype, array.shape) for array in arrays]
+            with tf.device(self.device):
+                outputs = function.get_concrete_function(*placeholders)(*placeholders)
+            with tf.compat.v1.Session(config=config) as session:
+                return session.run(outputs, dict(zip(placeholders, arrays)))
