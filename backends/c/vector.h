@@ -123,4 +123,30 @@ INLINE doubles multiply_add_doubles(doubles a, doubles b, doubles c) {
 #endif
 }
 
+/* The greater or lesser of two: `b` if either is NaN. */
+#ifdef X86
+INLINE floats greater_floats(floats a, floats b) { return X86(max_ps)(a, b); }
+INLINE floats lesser_floats(floats a, floats b) { return X86(min_ps)(a, b); }
+INLINE doubles greater_doubles(doubles a, doubles b) { return X86(max_pd)(a, b); }
+INLINE doubles lesser_doubles(doubles a, doubles b) { return X86(min_pd)(a, b); }
+#else
+INLINE floats greater_floats(floats a, floats b) { return choose_floats(a > b, a, b); }
+INLINE floats lesser_floats(floats a, floats b) { return choose_floats(a < b, a, b); }
+INLINE doubles greater_doubles(doubles a, doubles b) { return choose_doubles((longs)(a > b), a, b); }
+INLINE doubles lesser_doubles(doubles a, doubles b) { return choose_doubles((longs)(a < b), a, b); }
+#endif
+
+/* Whether a comparison held in any lane. */
+INLINE bool any(ints mask) {
+#if VECTOR_BYTES == 64
+    return _mm512_movepi32_mask((__m512i)mask) != 0;
+#elif defined(X86)
+    return X86(movemask_ps)((floats)mask) != 0;
+#elif defined(NEON)
+    return vminvq_s32(mask) != 0;
+#else
+    return (mask[0] | mask[1] | mask[2] | mask[3]) != 0;
+#endif
+}
+
 #endif

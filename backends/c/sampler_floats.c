@@ -1,0 +1,2 @@
+#define DRAW draw_floats
+#include "sampler_vector.h"

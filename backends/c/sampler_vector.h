@@ -1,0 +1,255 @@
+/* The sampler's rounds in bulk, as the function DRAW, in the precision that elementary.h is set to.
+ *
+ * Three passes: Philox words, with a round in each lane; candidates, put in the stream's order; and the
+ * accepted ones, packed together. A candidate is z, or NaN if rejected, or IN_DOUBT where the error of the
+ * vector functions could change its fate. Those are settled by exact_candidate, so the stream never drifts.
+ */
+#include "convert.h"
+#include "elementary.h"
+#include "sampler.h"
+
+#define IN_DOUBT splat(INFINITY)
+#define PASS_ROUNDS 128
+/* The vector functions' normals and logarithms are within 4 ulps of the spec's. This is 8 or more. */
+#define SLACK ((real)BY_PRECISION(0x1p-20, 0x1p-49))
+/* An acceptance chance is off by 2^-22 from power_of_two, and by under 2^-17 from an error in z. */
+#define CHANCE_SLACK ((real)0x1p-15)
+#define UNIFORMS BY_PRECISION(4, 2)                      /* in a block */
+#define PER_QUAD (16 / (int)sizeof(real))                /* lanes in a quad: 16 bytes, within which shuffles are cheap */
+#define QUADS (VECTOR_BYTES / 16)
+
+/* The product of each lane's low half. The high halves hold junk throughout. */
+INLINE ulongs wide_product(ulongs x, uint32_t multiplier) {
+#ifdef X86
+    return (ulongs)X86(mul_epu32)((X86_TYPE(i))x, (X86_TYPE(i))splat_ulongs(multiplier));
+#elif defined(NEON)
+    return (ulongs)vmull_n_u32(vmovn_u64((uint64x2_t)x), multiplier);
+#else
+    return (x & 0xFFFFFFFF) * multiplier;
+#endif
+}
+
+/* The low halves of two vectors' lanes, as the low and the high halves of one. */
+INLINE ulongs join_halves(ulongs low, ulongs high) { return (low & 0xFFFFFFFF) | high << 32; }
+
+/* The blocks at two vectors of positions. Two chains hide each other's latency. */
+INLINE void philox_vectors(seeds seeds, const ulongs positions[2], ulongs words[2][4]) {
+    UNROLL for (int chain = 0; chain < 2; chain++) {
+        ulongs *c = words[chain];
+        c[0] = positions[chain], c[1] = positions[chain] >> 32;
+        c[2] = splat_ulongs(seeds.seed2), c[3] = splat_ulongs(seeds.seed2 >> 32);
+    }
+    UNROLL for (uint32_t round = 0; round < PHILOX_ROUNDS; round++) {
+        ulongs k0 = splat_ulongs((uint32_t)seeds.seed + round * PHILOX_KEY_STEP_0);
+        ulongs k1 = splat_ulongs((uint32_t)(seeds.seed >> 32) + round * PHILOX_KEY_STEP_1);
+        UNROLL for (int chain = 0; chain < 2; chain++) {
+            ulongs *c = words[chain];
+            ulongs p = wide_product(c[0], PHILOX_MULTIPLIER_0), q = wide_product(c[2], PHILOX_MULTIPLIER_1);
+            c[0] = (q >> 32) ^ (c[1] ^ k0), c[1] = q;
+            c[2] = (p >> 32) ^ (c[3] ^ k1), c[3] = p;
+        }
+    }
+}
+
+/* Which of REAL_LANES consecutive rounds a lane takes, such that interleaving within quads restores their order. */
+INLINE int lane_round(int lane, int candidates) {
+    int together = PER_QUAD / candidates, quad = lane / PER_QUAD, place = lane % PER_QUAD;
+    return (place / together * QUADS + quad) * together + place % together;
+}
+
+/* One block of each of the rounds, as UNIFORMS vectors of random bits for every REAL_LANES rounds. */
+static __attribute__((noinline)) void generate(const plan *plan, uint64_t position, int rounds, real_bits *bits) {
+    seeds seeds = plan->seeds;
+    int blocks = round_blocks(plan);
+    bool paired = plan->method == EXPONENTIAL;
+    ulongs positions[2], words[2][4];
+    UNROLL for (int chain = 0; chain < 2; chain++) {
+        ulongs full, halved;
+        UNROLL for (int i = 0; i < DOUBLE_LANES; i++) {
+            int lane = BY_PRECISION(2 * i + chain, i), first = BY_PRECISION(0, chain * DOUBLE_LANES);
+            full[i] = first + lane_round(lane, UNIFORMS), halved[i] = first + lane_round(lane, UNIFORMS / 2);
+        }
+        positions[chain] = position + ((paired ? halved : full) << (blocks - 1));
+    }
+    for (int round = 0; round < rounds; round += LANES, bits += 4) {
+        philox_vectors(seeds, positions, words);
+        UNROLL for (int i = 0; i < 4; i++)
+            bits[i] = (real_bits)BY_PRECISION(join_halves(words[0][i], words[1][i]),
+                                              join_halves(words[i / 2][i % 2 * 2 + 1], words[i / 2][i % 2 * 2]));
+        positions[0] += (uint64_t)(LANES * blocks), positions[1] += (uint64_t)(LANES * blocks);
+    }
+}
+
+/* `half` asks for float16's arithmetic. Rounding a float32 result again is harmless for + - * and /. */
+INLINE reals rounded(bool half, reals x) { return BY_PRECISION(half ? from_float16(to_float16(x)) : x, x); }
+#define R(x) rounded(half, x)
+
+INLINE reals uniform(bool half, real_bits bits) {
+    real_bits one = (real_bits)splat(1), fraction = ~(real_bits)splat(-INFINITY);
+    return (reals)(((half ? bits << 13 : bits) & fraction) | one) - 1;
+}
+
+INLINE reals verdict(reals z, masks accepted, masks doubtful) {
+    return choose(doubtful, IN_DOUBT, (reals)((masks)z | ~accepted)); /* all ones is a NaN */
+}
+
+/* Accepts z if `allowed` and v <= exp(twice_exponent / 2). */
+INLINE reals by_chance(bool half, reals z, reals v, reals twice_exponent, masks allowed, masks doubtful) {
+    reals exponent = half ? R(twice_exponent / 2) * (real)M_LOG2E : twice_exponent * (real)(M_LOG2E / 2);
+    reals chance = power_of_two(greater(exponent, splat(-100)));
+    masks surely = v <= R(chance - CHANCE_SLACK), perhaps = v <= R(chance + CHANCE_SLACK);
+    return verdict(z, surely & allowed, doubtful | (surely ^ perhaps));
+}
+
+/* 2 pi * u in double, then rounded. */
+INLINE reals angle_of(reals u) {
+#ifdef REAL_IS_DOUBLE
+    return 2 * M_PI * u;
+#elif defined(__FMA__) || defined(NEON)
+    return fused(u, splat(0x1.921fb6p2f), u * -0x1.777a5cp-23f); /* the same for each of the 2^23 uniforms */
+#else
+    typedef double wide __attribute__((vector_size(2 * VECTOR_BYTES)));
+    return __builtin_convertvector(__builtin_convertvector(u, wide) * (2 * M_PI), reals);
+#endif
+}
+
+INLINE void interleave(reals a, reals b, reals *first, reals *second) {
+#ifdef X86
+    *first = X86_REAL(unpacklo)(a, b), *second = X86_REAL(unpackhi)(a, b);
+#elif defined(REAL_IS_DOUBLE)
+    *first = (reals){a[0], b[0]}, *second = (reals){a[1], b[1]};
+#else
+    *first = (reals){a[0], b[0], a[1], b[1]}, *second = (reals){a[2], b[2], a[3], b[3]};
+#endif
+}
+
+/* From a vector for each candidate of a round to the stream's order. */
+INLINE void put_in_order(reals *z, int candidates) {
+    if (candidates == 2) interleave(z[0], z[1], &z[0], &z[1]);
+    if (candidates == 4) {
+        reals t[4];
+        interleave(z[0], z[2], &t[0], &t[1]), interleave(z[1], z[3], &t[2], &t[3]);
+        interleave(t[0], t[2], &z[0], &z[1]), interleave(t[1], t[3], &z[2], &z[3]);
+    }
+}
+
+/* The loops below are split so that each is a short chain, of which the processor can overlap several. */
+INLINE void by_normals(const plan *plan, bool half, const real_bits *bits, int vectors, reals *z) {
+    reals a = splat(plan->a), b = splat(plan->b);
+    for (int i = 0; i < vectors; i += 2)
+        z[i] = logarithm(greater(uniform(false, bits[i]), splat(SMALLEST_RADIAL_UNIFORM)));
+    for (int i = 0; i < vectors; i += 2) {
+        reals radius = square_root(-2 * z[i]), sine, cosine;
+        sine_and_cosine(angle_of(uniform(false, bits[i + 1])), &sine, &cosine);
+        z[i] = sine * radius, z[i + 1] = cosine * radius;
+    }
+    for (int i = 0; i < vectors; i++) {
+        reals inner = R(z[i] * (1 - SLACK)), outer = R(z[i] * (1 + SLACK));
+        masks accepted = (a <= inner) & (inner <= b);
+        masks doubtful = half ? inner != outer : ((a <= inner) ^ (a <= outer)) | ((inner <= b) ^ (outer <= b));
+        z[i] = verdict(half ? inner : z[i], accepted, doubtful);
+    }
+}
+
+INLINE void by_uniforms(const plan *plan, bool half, const real_bits *bits, const real_bits *more, int vectors,
+                        reals *z) {
+    real a = plan->a, width = plan->width, peak = plan->peak;
+    for (int i = 0; i < vectors; i++) {
+        reals proposal = R(R(uniform(half, bits[i]) * width) + a);
+        z[i] = by_chance(half, proposal, uniform(half, more[i]), R(peak - R(proposal * proposal)), ~(masks){0},
+                         (masks){0});
+    }
+}
+
+INLINE void by_exponentials(const plan *plan, bool half, const real_bits *bits, int vectors, reals *z) {
+    real a = plan->a, b = plan->b, rate = plan->rate;
+    for (int i = 0; i < vectors; i++) {
+        reals u = uniform(half, bits[2 * i]);
+        z[i] = choose(u == 0, splat(INFINITY), R(R(logarithm(u)) / -rate));
+    }
+    /* Far out, rounding can bring the rate down to a, and then the chance ignores z. */
+    masks follows_z = splat(a) < rate;
+    for (int i = 0; i < vectors; i++) {
+        reals proposal = R(z[i] + a), x = R(rate - choose(follows_z, proposal, splat(a)));
+        masks doubtful = half ? (masks){0} : (z[i] * (1 - SLACK) + a < b) ^ (z[i] * (1 + SLACK) + a < b);
+        z[i] = by_chance(half, proposal, uniform(half, bits[2 * i + 1]), R(-x * x), proposal < b, doubtful);
+    }
+}
+
+#if VECTOR_BYTES == 32
+/* For each set of lanes, their numbers in order. */
+static uint8_t packing[256][8];
+
+__attribute__((constructor)) static void fill_packing(void) {
+    for (int set = 0; set < 256; set++)
+        for (int lane = 0, count = 0; lane < 8; lane++)
+            if (set >> lane & 1) packing[set][count++] = lane;
+}
+#endif
+
+/* Stores the kept lanes of two vectors side by side, and counts them. */
+INLINE int pack(masks keep, reals values, masks numbers, real *to_values, real *to_numbers) {
+#if VECTOR_BYTES == 64
+    __mmask16 set = _mm512_movepi32_mask((__m512i)keep);
+    store_floats(to_values, _mm512_maskz_compress_ps(set, (floats)values));
+    store_floats(to_numbers, _mm512_maskz_compress_ps(set, (floats)numbers));
+    return __builtin_popcount(set) / (LANES / REAL_LANES);
+#elif VECTOR_BYTES == 32
+    int set = _mm256_movemask_ps((floats)keep);
+    __m256i order = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)packing[set]));
+    store_floats(to_values, _mm256_permutevar8x32_ps((floats)values, order));
+    store_floats(to_numbers, _mm256_permutevar8x32_ps((floats)numbers, order));
+    return __builtin_popcount(set) / (LANES / REAL_LANES);
+#else
+    int count = 0;
+    UNROLL for (int lane = 0; lane < REAL_LANES; lane++) {
+        int32_t number = (int32_t)numbers[lane];
+        to_values[count] = values[lane];
+        memcpy(to_numbers + count, &number, sizeof number);
+        count -= (int)keep[lane];
+    }
+    return count;
+#endif
+}
+
+static __attribute__((noinline, cold)) void settle(const plan *plan, uint64_t position, int count, real *z) {
+    int candidates = round_candidates(plan);
+    for (int i = 0; i < count; i++)
+        if (z[i] == INFINITY) z[i] = exact_candidate(plan, position + i / candidates * round_blocks(plan), i % candidates);
+}
+
+INLINE int64_t draw(const plan *plan, bool half, uint64_t position, int rounds, real *samples, real *round_numbers) {
+    real_bits bits[2][PASS_ROUNDS / REAL_LANES * UNIFORMS];
+    reals z[PASS_ROUNDS / REAL_LANES * UNIFORMS];
+    int candidates = round_candidates(plan), shift = candidates / 2;
+    reals scale = splat(plan->scale), mean = splat(plan->mean), low = splat(plan->low), high = splat(plan->high);
+    masks numbers;
+    UNROLL for (int lane = 0; lane < REAL_LANES; lane++) numbers[lane] = lane;
+    int64_t count = 0;
+    for (int done = 0; done < rounds; done += PASS_ROUNDS, position += PASS_ROUNDS * round_blocks(plan)) {
+        int now = (int)smaller(PASS_ROUNDS, rounds - done), vectors = now / REAL_LANES * candidates;
+        for (int block = 0; block < round_blocks(plan); block++) generate(plan, position + block, now, bits[block]);
+
+        if (plan->method == NORMAL) by_normals(plan, half, bits[0], vectors, z);
+        if (plan->method == UNIFORM) by_uniforms(plan, half, bits[0], bits[1], vectors, z);
+        if (plan->method == EXPONENTIAL) by_exponentials(plan, half, bits[0], vectors, z);
+        for (int i = 0; candidates == UNIFORMS && i < vectors; i += UNIFORMS) put_in_order(z + i, UNIFORMS);
+        for (int i = 0; candidates < UNIFORMS && i < vectors; i += UNIFORMS / 2) put_in_order(z + i, UNIFORMS / 2);
+
+        for (int i = 0; i < vectors; i++, numbers += REAL_LANES) {
+            if (__builtin_expect(any((ints)(z[i] == IN_DOUBT)), 0)) {
+                uint64_t first = position + i * REAL_LANES / candidates * round_blocks(plan);
+                settle(plan, first, REAL_LANES, (real *)(z + i));
+            }
+            reals sample = lesser(greater(R(R(z[i] * scale) + mean), low), high);
+            count += pack(z[i] == z[i], sample, numbers >> shift, samples + count, round_numbers + count);
+        }
+    }
+    return count;
+}
+
+int64_t DRAW(const plan *plan, uint64_t position, int rounds, void *samples, void *round_numbers) {
+    if (BY_PRECISION(plan->format == OPCONFORM_FLOAT16, false))
+        return draw(plan, true, position, rounds, samples, round_numbers);
+    return draw(plan, false, position, rounds, samples, round_numbers);
+}
