@@ -34,6 +34,7 @@ RADIUS = Rule("lrn_grad.radius", lrn.RADIUS.text)
 FORMULA = Rule("lrn_grad.formula", "the output is input_grads times the Jacobian of LRN at input_image")
 GIVEN_OUTPUT = Rule("lrn_grad.given_output", "output_image is used as given, even if it is not LRN's result")
 LOCALITY = Rule("lrn_grad.locality", "nothing further than two radii from an element affects it")
+ZERO = Rule("lrn_grad.zero", "a term whose input_grads is 0 may be skipped, as here, or spread the NaN that it holds")
 UNDEFINED = Rule("lrn_grad.undefined", "a base in the window that is not positive allows any value, or a refusal")
 EMPTY = Rule("lrn_grad.empty", "empty inputs give an empty output of the same shape")
 
@@ -65,6 +66,9 @@ def bases(input_image: Tensor, attrs: Attrs) -> Callable[[Index], Real]:
 
 def element(g: Tensor, x: Tensor, y: Tensor, attrs: Attrs, base: Callable[[Index], Real], k: Index) -> Real:
     """One output, unrounded (lrn_grad.formula, lrn_grad.given_output, lrn_grad.locality)."""
-    direct = g[k] * base(k) ** -attrs.beta
-    through_bases = mp.fsum(mp.mpf(g[j]) * y[j] / base(j) for j in lrn.window(x, attrs, k))
+    sources = [j for j in lrn.window(x, attrs, k) if g[j] != 0]  # lrn_grad.zero
+    if not sources:
+        return 0
+    direct = g[k] * base(k) ** -attrs.beta if k in sources else 0
+    through_bases = mp.fsum(mp.mpf(g[j]) * y[j] / base(j) for j in sources)
     return direct - 2 * through_bases * attrs.alpha * attrs.beta * x[k]

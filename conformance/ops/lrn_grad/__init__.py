@@ -1,0 +1,1 @@
+"""LRNGrad's cases, judge and catalogued kernels. What it shares with LRN is in that package."""
