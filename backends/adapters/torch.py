@@ -126,7 +126,7 @@ def _lrn(images: Any, settings: Window) -> Any:
 def _is_forward_result(given: Array, images: Array, settings: Window) -> bool:
     """Whether `given` is torch's own LRN of the images, taken in float64, to within 4 epsilons of the dtype.
 
-    That is 8 roundings, as many as the bound on LRNGrad grants each term that reads output_image beyond its sums.
+    That admits the rounding of a sound forward kernel. Erring on the tight side costs a case, never a verdict.
     """
     if (given.shape, given.dtype) != (images.shape, images.dtype):
         return False
