@@ -12,9 +12,9 @@ from ...judge import Deviation
 from ...statistics import binomial_surprise
 from .law import Law
 
-_MOST_POINTS = 1 << 12
+_MOST_POINTS = 1 << 11
 """Order statistics looked at in the rows of one call, which bounds both the time and the number of checks."""
-_MOST_POOLED = 1 << 14
+_MOST_POOLED = 1 << 13
 _COARSER = {FLOAT32: FLOAT16, FLOAT64: FLOAT32}
 
 

@@ -28,9 +28,7 @@ def check_independence(law: Law, samples: Array, strides: Iterable[int]) -> None
     """`strides` are distances that mean something in this output, such as the length of a batch."""
     if samples.size < _FEWEST:
         return
-    quartiles = law.quartiles()
-    least, most = law.band(quartiles)
-    errors = np.maximum(most - (0.25, 0.5, 0.75), (0.25, 0.5, 0.75) - least)
+    quartiles, errors = law.quartiles, law.quartile_errors
     biases = np.stack([errors[:, 1], errors[:, 0] + errors[:, 2]], axis=1)
     fair = biases.max(axis=1) < _MOST_BIAS
     if not fair.all():
@@ -126,10 +124,12 @@ def _check_repeated_runs(values: Array, atom: float) -> None:
     while len(values) ** 2 / 2 * (2 * atom) ** length > FALSE_ALARM:
         if 4 * length > len(values) or 2 * atom >= 1:
             return
-        keys = keys[:-length] * np.uint64(pow(0x9E3779B97F4A7C15, length, 2**64)) + keys[length:]
+        longer = keys[:-length] * np.uint64(pow(0x9E3779B97F4A7C15, length, 2**64))
+        keys = np.add(longer, keys[length:], out=longer)
         length *= 2
     spend(1)
-    ordered = np.sort(keys)
+    # In a long output, a sixteenth of the runs is enough. They are chosen by content, so a copy is chosen too.
+    ordered = np.sort(keys[keys < 2**60] if len(keys) > 1 << 16 else keys)
     for key in ordered[1:][ordered[1:] == ordered[:-1]][:4]:
         first, second = np.flatnonzero(keys == key)[:2]
         if np.array_equal(magnitudes[first : first + length], magnitudes[second : second + length]):

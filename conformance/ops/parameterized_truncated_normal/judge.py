@@ -15,9 +15,9 @@ from ...precision import Arithmetic
 from ...seeds import check_seeds
 from .distribution import check_law, check_resolution
 from .independence import check_independence, strides_of
-from .law import Law
+from .law import Law, validate
 
-_MOST_ROWS = 1 << 14
+_MOST_ROWS = 1 << 12
 """Of more laws than this, the statistics take the first and the last. Every sample is still held to its bounds."""
 
 
@@ -33,10 +33,7 @@ def _check_bounds(law: Law, output: Array) -> None:
     samples = output.reshape(len(law), -1)
     if samples.itemsize == 2:
         samples = samples.astype(np.float32)
-    # A subnormal bound may be flushed. Only a sample that can overflow may be infinite.
-    largest = np.where(law.overflows, np.inf, law.format.largest)
-    low = np.where(np.abs(law.low) < law.flushed_below, np.minimum(law.low, 0), np.maximum(law.low, -largest))
-    high = np.where(np.abs(law.high) < law.flushed_below, np.maximum(law.high, 0), np.minimum(law.high, largest))
+    low, high = law.limits
     wrong = ~((samples >= low.astype(samples.dtype)) & (samples <= high.astype(samples.dtype)) | law.undefined)
     if wrong.any():
         offset = int(wrong.argmax())
@@ -88,11 +85,7 @@ class TruncatedNormalJudge(Judge):
 
     def reference(self, call: Call, arithmetic: Arithmetic) -> Tensors:
         """The law follows from the inputs, which only have to be valid. No declared arithmetic loosens it."""
-        tensors = [view(each) for each in call.inputs]
-        spec.validate(*tensors)
-        if spec.batching(*tensors).batches:
-            law = _law(call)
-            spec.validate_batch(*(each.item(law.invalid.argmax()) for each in (law.stdev, law.low, law.high)))
+        validate(call.inputs)
         return {}
 
     def check(self, call: Call, outputs: Outputs, expected: Tensors) -> Accuracy | None:

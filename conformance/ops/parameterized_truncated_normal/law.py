@@ -6,19 +6,21 @@ in probability, then moving at most `blur`, then rounding to the dtype.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
-from opconform.backends.arrays import Array, dtype_name, round_to
+from opconform.backends.arrays import Array, dtype_name, round_to, view
+from opconform.spec import parameterized_truncated_normal as spec
 from opconform.spec.arithmetic import FLOAT16, FLOAT64, FORMATS, Format
-from opconform.spec.parameterized_truncated_normal import WORKING_FORMATS
 
 _DEPTH = 32
 """The law is integrated out to where its density is exp(-_DEPTH) of the peak: 8 stdevs of a plain normal."""
+_QUARTERS = np.array([0.25, 0.5, 0.75])
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(32)
 """Enough for an error under 1e-8 over that range, which `grain` dwarfs."""
+_NODE_POWERS = (_NODES + 1) ** np.arange(3)[:, None]
 
 
 def _underflow(format: Format) -> float:
@@ -40,7 +42,9 @@ class Law:
     def of(cls, parameters: Sequence[Array]) -> "Law":
         """One row for each batch, or a single row if they all have the same parameters."""
         columns = np.array(np.broadcast_arrays(*parameters), np.float64).reshape(4, -1, 1)
-        return cls(parameters[0].dtype, *(columns[:, :1] if (columns == columns[:, :1]).all() else columns))
+        if columns.size and (columns == columns[:, :1]).all():
+            return _single(parameters[0].dtype, columns[:, 0].tobytes())
+        return cls(parameters[0].dtype, *columns)
 
     def __len__(self) -> int:
         return len(self.mean)
@@ -92,16 +96,22 @@ class Law:
         """By Gauss-Legendre quadrature, which has none of the cancellation of a difference of erfs."""
         start = self.extent[0]
         half = (offsets - start) / 2
-        points = half[..., None] * (_NODES + 1) + start[..., None]
-        return half * (np.exp(points * (-0.5 * points - self.slope[..., None])) @ _WEIGHTS)
+        # The density's exponent is a quadratic in the node's place, so one matrix product gives it at every node.
+        terms = np.empty((*half.shape, 3))
+        terms[..., 0] = start * (-start / 2 - self.slope)
+        terms[..., 1] = half * (-start - self.slope)
+        terms[..., 2] = half * half / -2
+        exponents = terms.reshape(-1, 3) @ _NODE_POWERS
+        return half * (np.exp(exponents, out=exponents) @ _WEIGHTS).reshape(half.shape)
 
     def cdf(self, values: Array) -> Array:
         start, stop = self.extent
         return self._mass_below(np.minimum(np.maximum((values - self.mode) / self.stdev, start), stop)) / self.mass
 
+    @cached_property
     def quartiles(self) -> Array:
         """[rows, 3], in the dtype. Newton's method closes in from the mode, on either side of which it is monotone."""
-        targets = self.mass * (0.25, 0.5, 0.75)
+        targets = self.mass * _QUARTERS
         offsets = targets - self._mass_below(np.zeros_like(self.mass))
         for _ in range(3):
             offsets += (targets - self._mass_below(offsets)) * np.exp(offsets * (offsets / 2 + self.slope))
@@ -136,6 +146,14 @@ class Law:
         farthest = np.maximum(np.abs(ends), np.abs(ends - self.mean)).max(axis=1, keepdims=True)
         return ~(farthest <= self.format.largest)
 
+    @cached_property
+    def limits(self) -> tuple[Array, Array]:
+        """The bounds, except that a subnormal one may be flushed, and only a sample that overflows may be infinite."""
+        largest = np.where(self.overflows, np.inf, self.format.largest)
+        low = np.where(np.abs(self.low) < self.flushed_below, np.minimum(self.low, 0), self.low)
+        high = np.where(np.abs(self.high) < self.flushed_below, np.maximum(self.high, 0), self.high)
+        return np.maximum(low, -largest), np.minimum(high, largest)
+
     # The slack.
 
     @cached_property
@@ -146,7 +164,7 @@ class Law:
     @cached_property
     def _working(self) -> tuple[Any, Any]:
         """The unit roundoff and the underflow of the narrowest format in which the standardised bounds differ."""
-        *narrower, widest = WORKING_FORMATS[self.format.name]
+        *narrower, widest = spec.WORKING_FORMATS[self.format.name]
         unit: Any = widest.unit_roundoff
         underflow: Any = _underflow(widest)
         for format in reversed(narrower):
@@ -181,7 +199,14 @@ class Law:
         # A kernel may keep off the bounds themselves, and put their samples on the next value.
         lowest = np.where(below <= self.low, -np.inf, values - (values - below) / 2 - blur)
         highest = np.where(above >= self.high, np.inf, values + (above - values) / 2 + blur)
-        return np.maximum(self.cdf(lowest) - self.grain, 0), np.minimum(self.cdf(highest) + self.grain, 1)
+        least, most = self.cdf(np.array([lowest, highest]))
+        return np.maximum(least - self.grain, 0), np.minimum(most + self.grain, 1)
+
+    @cached_property
+    def quartile_errors(self) -> Array:
+        """How far the share of samples up to each quartile may be from its nominal value."""
+        least, most = self.band(self.quartiles)
+        return np.maximum(most - _QUARTERS, _QUARTERS - least)
 
     @cached_property
     def coarsest_step(self) -> Array:
@@ -198,3 +223,18 @@ class Law:
     def atom(self) -> Array:
         """The greatest chance of any one value. A float64 kernel's uniforms have 31 bits at least."""
         return np.minimum(self.coarsest_step + (2.0**-30 if self.format == FLOAT64 else 2 * self.grain), 1)
+
+
+@lru_cache(512)
+def _single(dtype: np.dtype[Any], parameters: bytes) -> Law:
+    """Many small calls share one law, whose properties cost more to work out than their samples do to judge."""
+    return Law(dtype, *np.frombuffer(parameters).reshape(4, 1, 1))
+
+
+def validate(inputs: Sequence[Array]) -> None:
+    """The spec's validation, of every batch at once."""
+    tensors = [view(each) for each in inputs]
+    spec.validate(*tensors)
+    if spec.batching(*tensors).batches:
+        law = Law.of(inputs[1:])
+        spec.validate_batch(*(each.item(law.invalid.argmax()) for each in (law.stdev, law.low, law.high)))
