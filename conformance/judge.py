@@ -14,6 +14,8 @@ from .case import Call, Case, Outputs, Tensors
 from .precision import Arithmetic
 
 Trait = bool | int | float | str
+EMPTY_RESULT = "an empty result"
+"""The name of a trait that every op has. A pass on such a call is no evidence about other calls."""
 
 
 @dataclass

@@ -9,10 +9,13 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ..judge import EMPTY_RESULT
 from ..record import Record
 
 _MOST_TESTS = 3
-_BEAM = 12
+_BEAM = 24
+_LEAST_PRECISION = 0.75
+"""A condition of several tests must mostly fail. Otherwise it is a patchwork round a cause that no trait names."""
 _MARGIN = 2.0
 _MOST_GROUPS = 4
 
@@ -46,6 +49,8 @@ def split_by_condition(failing: Sequence[Record], passing: Sequence[Record]) -> 
 
 def _best(failing: Sequence[Record], passing: Sequence[Record], whole: bool) -> tuple[list[Record], str]:
     failing = [record for record in failing if record.traits]
+    if not any(record.traits.get(EMPTY_RESULT) for record in failing):
+        passing = [record for record in passing if not record.traits.get(EMPTY_RESULT)]
     records = [*failing, *(record for record in passing if record.traits)]
     if len(failing) < 3:
         return [], ""
@@ -60,6 +65,9 @@ def _best(failing: Sequence[Record], passing: Sequence[Record], whole: bool) -> 
         split = _surprise(bad, inside) + _surprise(len(failing) - bad, len(records) - inside)
         return _surprise(len(failing), len(records)) - split - toll * len(condition.tests)
 
+    def is_precise(condition: _Condition) -> bool:
+        return (condition.holds & failures).bit_count() >= _LEAST_PRECISION * condition.holds.bit_count()
+
     beam, found = [_Condition((), (1 << len(records)) - 1)], []
     for _ in range(_MOST_TESTS):
         longer: dict[int, _Condition] = {}
@@ -68,13 +76,14 @@ def _best(failing: Sequence[Record], passing: Sequence[Record], whole: bool) -> 
                 holds = start.holds & test.holds
                 longer.setdefault(holds, _Condition(start.tests + test.tests, holds))
         beam = sorted(longer.values(), key=worth, reverse=True)[:_BEAM]
-        found += beam[:1]
+        found += [each for each in beam if len(each.tests) == 1 or is_precise(each)]
     best = max(found, key=worth, default=None)
     if best is None or worth(best) <= 0:
         return [], ""
     group = [record for i, record in enumerate(failing) if best.holds >> i & 1]
     tally = f"{len(group)} such cases fail and {best.holds.bit_count() - len(group)} pass"
-    return group, f"only with {' and '.join(best.tests)} ({tally})"
+    in_order = [test.tests[0] for test in tests if test.tests[0] in best.tests]
+    return group, f"only with {' and '.join(in_order)} ({tally})"
 
 
 def _surprise(bad: int, total: int) -> float:

@@ -32,14 +32,15 @@ def _place_along(name: str, maps: Sequence[dict[str, Any]]) -> str:
         return ""
 
     def evidence(place: Place) -> float:
-        total = 0.0
+        total, telling = 0.0, 0
         for axis, wrong in found:
             inside = place[1](axis["size"])
             if axis["first"] not in inside or axis["last"] not in inside:
                 return 0.0
             # Errors in one tensor are far from independent, so only a few of them count.
             total += min(wrong, 3) * math.log(axis["size"] / len(inside))
-        return total
+            telling += len(inside) < axis["size"]
+        return total if 2 * telling >= len(found) else 0.0  # not a place that mostly is the whole axis
 
     best = max(_places(name, min(axis["first"] for axis, _ in found)), key=evidence)
     return best[0] if evidence(best) > _EVIDENCE else ""

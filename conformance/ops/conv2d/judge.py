@@ -13,7 +13,7 @@ from opconform.spec.tensor import Index, indices
 
 from ...case import Call, Outputs, Tensors
 from ...elementwise import compare, expectation
-from ...judge import Accuracy, Judge, Trait
+from ...judge import EMPTY_RESULT, Accuracy, Judge, Trait
 from ...precision import Arithmetic
 from .bound import expect
 
@@ -83,12 +83,14 @@ class Conv2DJudge(Judge):
             "unequal dilations": rows.dilation != columns.dilation,
             "some padding": any(a.before or a.after for a in axes),
             "uneven padding": any(a.before != a.after for a in axes),
-            "an empty result": 0 in geometry.output_shape,
+            EMPTY_RESULT: 0 in geometry.output_shape,
             "NaN or an infinity": not all(np.isfinite(each).all() for each in call.inputs),
             "filter": f"{rows.taps}x{columns.taps}",
             "filter taps": rows.taps * columns.taps,
             "terms in a sum": rows.taps * columns.taps * geometry.group_inputs,
             "batch size": geometry.batch,
+            "input channels": geometry.groups * geometry.group_inputs,
+            "output channels": geometry.groups * geometry.group_outputs,
             "input channels per group": geometry.group_inputs,
             "output channels per group": geometry.group_outputs,
             "output height": rows.output_size,
