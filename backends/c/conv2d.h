@@ -71,6 +71,9 @@ INLINE view moved(view from, int64_t image, int64_t row, int64_t column, int64_t
     return from;
 }
 
+/* The address may lie outside any array, which a prefetch allows and pointer arithmetic does not. */
+INLINE void prefetch(const char *base, int64_t offset) { __builtin_prefetch((const void *)((uintptr_t)base + offset)); }
+
 /* The size of the pieces, a multiple of `unit`, that cut `total` most evenly without passing `limit`. */
 INLINE int64_t even_piece(int64_t total, int64_t limit, int64_t unit) {
     int64_t pieces = divide_up(total, larger(limit / unit, 1) * unit);
@@ -81,6 +84,13 @@ INLINE int64_t even_piece(int64_t total, int64_t limit, int64_t unit) {
 INLINE int64_t count_below(int64_t limit, int64_t start, int64_t step, int64_t count) {
     return start >= limit ? 0 : smaller(count, divide_up(limit - start, step));
 }
+
+/* The registers that a tile's `count` broadcast values take. x86 loads them in turn, and Arm all at once. */
+#ifdef X86
+#define BROADCAST_REGISTERS(count) 1
+#else
+#define BROADCAST_REGISTERS(count) (count)
+#endif
 
 /* The tiles keep every dtype's bits in `floats`. `arithmetic` is a constant wherever these are inlined. */
 INLINE floats broadcast(int arithmetic, const char *element) {

@@ -12,6 +12,7 @@
 #define COPY_BYTES (256 * 1024)
 /* Each box packs its own weights, which takes as long as computing about 6 pixels. */
 #define FEWEST_PIXELS 200
+#define ROWS_AHEAD 12
 #define MOST_PIXELS 2048
 #define BOXES_PER_THREAD 8
 
@@ -54,21 +55,46 @@ static view channels_last(const convolution *conv, char *data, const int64_t cou
     return (view){data, conv->arithmetic, {count[ROW] * row, row, pixel, conv->size}};
 }
 
-/* Packs one panel: `outputs` channels, and zeros up to a whole vector in lanes that nobody reads back. */
-static char *pack_panel(const convolution *conv, view filter, int64_t depth, int64_t outputs, char *to) {
-    int64_t padded[AXES] = {1, conv->taps, depth, round_up(outputs, conv->lanes)};
-    view panel = channels_last(conv, to, padded);
-    if (outputs < padded[CHANNEL]) memset(to, 0, panel.step[IMAGE]);
-    copy_in(filter, panel, (int64_t[]){1, conv->taps, depth, outputs});
-    return to + panel.step[IMAGE];
+/* Copies `rows` weights of each of a pass's output channels into its panels, from row `done` of them on.
+ * The lanes past a group's last channel get zeros, and their sums are never used. */
+INLINE void pack_rows(int dtype, const convolution *conv, const pass *work, const char *filter, int64_t done,
+                      char *to) {
+    const int64_t step = conv->filter.step[COLUMN], source_bytes = LANES * element_size(dtype);
+    const int64_t bytes = work->outputs * conv->filter.step[CHANNEL], whole = bytes / source_bytes;
+    const int64_t vectors = divide_up(bytes, source_bytes), vector_weights = conv->taps * work->depth * VECTOR_BYTES;
+    const int64_t groups = work->groups, depth = work->depth;
+    for (int64_t row = done; row < done + depth; row++, filter += step)
+        for (int64_t group = 0; group < groups; group++) {
+            const char *from = filter + group * bytes;
+            char *panel = to + group * vectors * vector_weights;
+            for (int64_t first = 0; first < vectors; first += TILE_VECTORS, panel += TILE_VECTORS * vector_weights) {
+                int64_t width = smaller(TILE_VECTORS, vectors - first);
+                UNROLL for (int v = 0; v < TILE_VECTORS; v++) {
+                    const char *source = from + (first + v) * source_bytes;
+                    char *target = panel + (row * width + v) * VECTOR_BYTES;
+                    if (v * VECTOR_BYTES % CACHE_LINE == 0) prefetch(source, ROWS_AHEAD * step);
+                    if (first + v < whole) {
+                        store_floats(target, load_as(dtype, source, 0));
+                    } else if (v < width) {
+                        floats tail = {0};
+                        memcpy(&tail, source, bytes - whole * source_bytes);
+                        store_floats(target, load_as(dtype, &tail, 0));
+                    }
+                }
+            }
+        }
 }
 
 static void pack_weights(const convolution *conv, const pass *work, view filter, char *to) {
-    int64_t panel = TILE_VECTORS * conv->lanes;
-    for (int64_t group = 0; group < work->groups; group++)
-        for (int64_t first = 0; first < work->outputs; first += panel)
-            to = pack_panel(conv, moved(filter, 0, 0, 0, group * work->outputs + first), work->depth,
-                            smaller(panel, work->outputs - first), to);
+    for (int64_t tap = 0; tap < conv->taps; tap++) {
+        const char *from = moved(filter, 0, tap, 0, 0).data;
+        if (filter.dtype == OPCONFORM_FLOAT16)
+            pack_rows(OPCONFORM_FLOAT16, conv, work, from, tap * work->depth, to);
+        else if (filter.dtype == OPCONFORM_BFLOAT16)
+            pack_rows(OPCONFORM_BFLOAT16, conv, work, from, tap * work->depth, to);
+        else /* the bits of the other dtypes move as they are */
+            pack_rows(OPCONFORM_FLOAT32, conv, work, from, tap * work->depth, to);
+    }
 }
 
 static window window_of(const convolution *conv, const pass *work, segment rows, segment columns) {
@@ -103,20 +129,32 @@ static void compute_region(const convolution *conv, const pass *work, const box 
         input.step[COLUMN] *= columns.count > 1 ? conv->axes[COLUMN].stride : 0;
     }
 
+    taps.sums_ahead = 1 * TILE_PIXELS * sums.step[COLUMN];
+    taps.input_ahead = 1 * TILE_PIXELS * input.step[COLUMN] + (taps.rows - 1) * taps.input_row_step + (taps.columns - 1) * taps.input_column_step;
+
     int64_t vectors = divide_up(work->outputs, conv->lanes), whole_panels = vectors / TILE_VECTORS;
     int64_t vector_weights = taps.panel_weights * VECTOR_BYTES, rest = vectors % TILE_VECTORS;
     int64_t image = 0, row = 0, column = 0;
+    char *input_row = input.data, *sum_row = sums.data;
     for (int64_t left = part->count[IMAGE] * rows.count * columns.count; left > 0;) {
         /* The last two tiles share what is left evenly, since a tile of one or two pixels is slow. */
         int pixels = left >= 2 * TILE_PIXELS ? TILE_PIXELS : left > TILE_PIXELS ? left / 2 : left;
         left -= pixels;
         tile place;
-        for (int p = 0; p < pixels; p++) {
-            place.inputs[p] = moved(input, image, row, column, 0).data;
-            place.sums[p] = moved(sums, image, row, column, 0).data;
-            if (++column < columns.count) continue;
-            column = 0;
-            if (++row == rows.count) row = 0, image++;
+        UNROLL for (int p = 0; p < TILE_PIXELS; p++) {
+            if (p > 0 && p >= pixels) {
+                place.inputs[p] = place.inputs[p - 1];
+                place.sums[p] = place.sums[p - 1];
+                continue;
+            }
+            if (column == columns.count) {
+                column = 0;
+                if (++row == rows.count) row = 0, image++;
+                input_row = moved(input, image, row, 0, 0).data;
+                sum_row = moved(sums, image, row, 0, 0).data;
+            }
+            place.inputs[p] = input_row + column * input.step[COLUMN];
+            place.sums[p] = sum_row + column++ * sums.step[COLUMN];
         }
         /* In order, so that each group overwrites the spare lanes of the one before. */
         for (int64_t group = 0; group < work->groups; group++) {

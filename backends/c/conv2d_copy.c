@@ -1,6 +1,8 @@
 /* Copies between Conv2D's tensors and its buffers, changing the dtype and the layout on the way. */
 #include "conv2d.h"
 
+#define LINES_AHEAD 16
+
 /* Lines of elements, in a tensor and in a buffer. The steps are in bytes. */
 typedef struct {
     int64_t count, tensor_step, buffer_step;
@@ -63,8 +65,10 @@ INLINE void transpose(bool in, int dtype, char *tensor, char *buffer, extent out
         int64_t i = smaller(line, outer.count - 4);
         for (int64_t element = 0; element < inner.count; element += LANES) {
             int64_t j = smaller(element, inner.count - LANES);
-            transpose_tile(in, dtype, tensor + i * outer.tensor_step + j * element_size(dtype), outer.tensor_step,
-                           buffer + i * sizeof(float) + j * inner.buffer_step, inner.buffer_step);
+            char *corner = tensor + i * outer.tensor_step + j * element_size(dtype);
+            UNROLL for (int row = 0; row < 4; row++) prefetch(corner, (LINES_AHEAD + row) * outer.tensor_step);
+            transpose_tile(in, dtype, corner, outer.tensor_step, buffer + i * sizeof(float) + j * inner.buffer_step,
+                           inner.buffer_step);
         }
     }
 }

@@ -7,9 +7,8 @@
 #include "conv2d.h"
 
 #define TILE_OUTPUTS 4
-/* The vectors in a tile of this many output channels. The inputs take a register each, and a weight takes one. */
-#define TILE_VECTORS(outputs) ((VECTOR_REGISTERS - 1) / ((outputs) + 1) < 8 ? (VECTOR_REGISTERS - 1) / ((outputs) + 1) : 8)
-#define WIDEST_TILE_BYTES (8 * VECTOR_BYTES)
+#define MOST_TILE_VECTORS 8
+#define WIDEST_TILE_BYTES (MOST_TILE_VECTORS * VECTOR_BYTES)
 /* A box's planes stay in the L2 cache. */
 #define PLANE_BYTES (256 * 1024)
 #define CHANNEL_BYTES 128
@@ -33,23 +32,22 @@ typedef void plane_function(const method *, const char *inputs, const char *weig
 
 INLINE void multiply_planes(int arithmetic, int outputs, const method *how, const char *inputs, const char *weights,
                             int64_t weight_step, char *sums, int64_t bytes) {
-    const int vectors = TILE_VECTORS(outputs);
+    /* Each vector of pixels takes a register for its inputs, and one for each output channel. */
+    const int vectors = smaller(MOST_TILE_VECTORS, (VECTOR_REGISTERS - BROADCAST_REGISTERS(outputs)) / (outputs + 1));
     const int64_t *offsets = how->offsets, *end = offsets + how->depth, sum_plane = how->sum_plane;
     for (int64_t start = 0; start < bytes; start += vectors * VECTOR_BYTES) {
-        floats totals[TILE_OUTPUTS][8];
+        floats totals[TILE_OUTPUTS][MOST_TILE_VECTORS];
         UNROLL for (int o = 0; o < outputs; o++)
             UNROLL for (int v = 0; v < vectors; v++) totals[o][v] = (floats){0};
         const char *weight = weights;
-        const int64_t *offset = offsets;
-        do {
-            floats values[8];
+        for (const int64_t *offset = offsets; offset != end; offset++, weight += weight_step) {
+            floats values[MOST_TILE_VECTORS];
             UNROLL for (int v = 0; v < vectors; v++) values[v] = load_floats(inputs + start + *offset + v * VECTOR_BYTES);
             UNROLL for (int o = 0; o < outputs; o++) {
                 floats factor = broadcast(arithmetic, weight + o * element_size(arithmetic));
                 UNROLL for (int v = 0; v < vectors; v++) totals[o][v] = add_product(arithmetic, values[v], factor, totals[o][v]);
             }
-            weight += weight_step;
-        } while (++offset != end);
+        }
         UNROLL for (int o = 0; o < outputs; o++)
             UNROLL for (int v = 0; v < vectors; v++) store_floats(sums + o * sum_plane + start + v * VECTOR_BYTES, totals[o][v]);
     }

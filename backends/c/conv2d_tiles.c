@@ -12,7 +12,9 @@ INLINE void multiply_tile(int arithmetic, bool depthwise, int pixels, int vector
         UNROLL for (int p = 0; p < pixels; p++) {
             UNROLL for (int v = 0; v < vectors; v++) {
                 sums[p][v] = (floats){0};
-                if (v * VECTOR_BYTES % CACHE_LINE == 0) __builtin_prefetch(place->sums[p] + sum_offset + v * VECTOR_BYTES, 1);
+                if (v * VECTOR_BYTES % CACHE_LINE) continue;
+                prefetch(place->sums[p], taps->sums_ahead + sum_offset + v * VECTOR_BYTES);
+                prefetch(inputs[p], taps->input_ahead + run->input_offset + panel * width + v * VECTOR_BYTES);
             }
         }
         if (!depthwise && taps->resume)
@@ -59,24 +61,27 @@ INLINE void multiply_tile(int arithmetic, bool depthwise, int pixels, int vector
 #else
 #define EACH_WIDTH(apply, ...) apply(__VA_ARGS__, 1) apply(__VA_ARGS__, 2)
 #endif
-#define EACH_SIZE(...)                                                                                       \
-    EACH_WIDTH(__VA_ARGS__, 1) EACH_WIDTH(__VA_ARGS__, 2) EACH_WIDTH(__VA_ARGS__, 3)                         \
-    EACH_WIDTH(__VA_ARGS__, 4) EACH_WIDTH(__VA_ARGS__, 5) EACH_WIDTH(__VA_ARGS__, 6)
-#define EACH_TILE(apply, arithmetic) EACH_SIZE(apply, arithmetic, 0) EACH_SIZE(apply, arithmetic, 1)
+/* A depthwise tile is bound by memory, so two heights are enough. */
+#define EACH_TILE(apply, arithmetic)                                                                         \
+    EACH_WIDTH(apply, arithmetic, 0, 3) EACH_WIDTH(apply, arithmetic, 0, 4)                                  \
+    EACH_WIDTH(apply, arithmetic, 0, 5) EACH_WIDTH(apply, arithmetic, 0, 6)                                  \
+    EACH_WIDTH(apply, arithmetic, 1, 3) EACH_WIDTH(apply, arithmetic, 1, 6)
 
+#define TILE(arithmetic, depthwise, pixels, vectors) tile_##arithmetic##_##depthwise##_##pixels##x##vectors
 #define DEFINE_TILE(arithmetic, depthwise, pixels, vectors)                                                  \
-    static void tile_##arithmetic##_##depthwise##_##pixels##x##vectors(const window *taps, const tile *place, \
-                                                                       const panels *run) {                  \
-        multiply_tile(OPCONFORM_##arithmetic, depthwise, pixels, vectors, taps, place, run);                 \
+    static void TILE(arithmetic, depthwise, pixels, vectors)(const window *taps, const tile *place,          \
+                                                             const panels *run) {                            \
+        multiply_tile(OPCONFORM_##arithmetic, depthwise, smaller(pixels, TILE_PIXELS), vectors, taps, place, run); \
     }
 #define DEFINE_TILES(arithmetic) EACH_TILE(DEFINE_TILE, arithmetic)
 EACH_ARITHMETIC(DEFINE_TILES)
 
 #define LIST_TILE(arithmetic, depthwise, pixels, vectors)                                                    \
-    [OPCONFORM_##arithmetic][depthwise][pixels - 1][vectors - 1] = tile_##arithmetic##_##depthwise##_##pixels##x##vectors,
+    [OPCONFORM_##arithmetic][depthwise][pixels][vectors] = TILE(arithmetic, depthwise, pixels, vectors),
 #define LIST_TILES(arithmetic) EACH_TILE(LIST_TILE, arithmetic)
 
 tile_function *find_tile(int arithmetic, bool depthwise, int pixels, int vectors) {
-    static tile_function *const tiles[][2][TILE_PIXELS][TILE_VECTORS] = {EACH_ARITHMETIC(LIST_TILES)};
-    return tiles[arithmetic][depthwise][pixels - 1][vectors - 1];
+    static tile_function *const tiles[][2][7][TILE_VECTORS + 1] = {EACH_ARITHMETIC(LIST_TILES)};
+    /* A tile of under 3 pixels would wait for its own results, and be no faster. */
+    return tiles[arithmetic][depthwise][pixels <= 3 ? 3 : depthwise ? 6 : pixels][vectors];
 }
