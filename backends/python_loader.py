@@ -41,10 +41,19 @@ def _load_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise BackendNotFound(f"there is no file {str(path)!r}")
     path = path.resolve()
-    sys.path.insert(0, str(path.parent))  # as for a script, so that it can import its neighbours
-    name = path.stem if path.stem not in sys.modules else f"opconform_backend_{len(sys.modules)}"
+    # As for a script, its neighbours come first. But a file named torch.py must not hide torch from itself.
+    is_taken = _names_another_module(path)
+    sys.path.insert(len(sys.path) if is_taken else 0, str(path.parent))
+    name = f"opconform_backend_{len(sys.modules)}" if is_taken else path.stem
     found = importlib.util.spec_from_file_location(name, path)
     assert found and found.loader
     module = sys.modules[name] = importlib.util.module_from_spec(found)
     found.loader.exec_module(module)
     return module
+
+
+def _names_another_module(path: Path) -> bool:
+    if path.stem in sys.modules or "." in path.stem:
+        return True
+    found = importlib.util.find_spec(path.stem)
+    return bool(found and found.origin and Path(found.origin).resolve() != path)

@@ -27,8 +27,8 @@ def describe(name: str, backend: Any) -> Description:
     for op in ops:
         _check_signature(op, getattr(backend, op))
     declared = getattr(backend, "CLAIMS", ())
-    claims = [declared] if isinstance(declared, str) else list(declared)
-    if not set(claims) <= set(CLAIMED_LEVELS):
+    claims = list(declared) if isinstance(declared, list | tuple | set | frozenset) else [declared]
+    if not all(claim in CLAIMED_LEVELS for claim in claims):
         raise Unavailable(f"CLAIMS is {declared!r}; a backend can claim {' and '.join(CLAIMED_LEVELS)}")
     version = getattr(backend, "VERSION", getattr(backend, "__version__", ""))
     settings = {str(key): str(value) for key, value in getattr(backend, "SETTINGS", {}).items()}

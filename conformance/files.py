@@ -4,6 +4,7 @@ import json
 import math
 import os
 import secrets
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -70,11 +71,18 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 def read_json(path: Path, limit: int = MAX_FILE_BYTES) -> Any:
     try:
-        return json.loads(read_bytes(path, limit))
+        return json.loads(read_bytes(path, limit), object_pairs_hook=_without_repeats)
     except ValueError as error:
         raise SetupError(f"{path} is not valid JSON: {error}") from None
     except RecursionError:
         raise SetupError(f"{path} is nested too deeply") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    entries = dict(pairs)
+    if len(entries) < len(pairs):
+        raise ValueError(f"an object repeats the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r:.60}")
+    return entries
 
 
 def spelled(value: Any) -> Any:

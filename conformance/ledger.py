@@ -31,6 +31,12 @@ class Ledger:
             self._kept_bytes += size
         self.records.append(record)
 
+    def interrupt(self) -> None:
+        """After Ctrl-C the report must come at once, so the outputs that a slow diagnosis works on are dropped."""
+        self.complete = False
+        for record in self.records:
+            record.outcomes = []
+
     def report(self) -> Report:
         groups: dict[tuple[str, str], list[Record]] = defaultdict(list)
         for record in self.records:

@@ -1,5 +1,6 @@
 """Puts calls to a kernel in this process, and records what happened. Nothing is judged here."""
 
+import math
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ from .case import Call, Outputs
 
 Status = Literal["returned", "refused", "unsupported", "crash", "timeout", "changed-input", "malformed"]
 MAX_MESSAGE = 600
+MAX_ELEMENTS = 2**26
+"""In one tensor. Judging one this large takes a few gigabytes."""
+_MAX_RANK = 64
 
 
 @dataclass(frozen=True)
@@ -63,14 +67,28 @@ def returned(op: str, result: Any) -> Outcome:
     outputs = []
     for name, value in zip(names, values):
         try:
+            if excess := excess_size(name, value):
+                return Outcome("malformed", message=excess)
             outputs.append(_numeric_copy(value))
         except Exception as error:
             return Outcome("malformed", message=f"{name} is not an array of numbers: {error}"[:MAX_MESSAGE])
     return Outcome("returned", tuple(outputs))
 
 
+def excess_size(name: str, value: Any) -> str:
+    """Why the value is too large, if it is. Nothing is allocated: a broadcast or lazy array may be vast."""
+    count = 1
+    for _ in range(_MAX_RANK):
+        if isinstance(value, list | tuple | range) and value:
+            count, value = count * len(value), value[0]
+    count *= math.prod(map(int, getattr(value, "shape", ())))
+    return f"{name} has {count:,} elements; the limit is {MAX_ELEMENTS:,}" if count > MAX_ELEMENTS else ""
+
+
 def _numeric_copy(value: Any) -> Array:
     array = as_array(value)
+    if array.size > MAX_ELEMENTS:
+        raise ValueError(excess_size("it", array))
     if array.dtype.kind not in "biufc" and array.dtype != BFLOAT16:
         raise TypeError(f"its type is {type(value).__name__}")
     return np.array(array, order="C")

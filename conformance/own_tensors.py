@@ -1,13 +1,15 @@
 """The suite's judge, for users' own tests."""
 
 from collections.abc import Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from opconform.backends.arrays import as_array
+from opconform.backends.layouts import output_layouts
 
 from .case import Call
 from .errors import SetupError
-from .outcome import returned
+from .outcome import excess_size, returned
 from .result import describe_call
 from .selection import arithmetic_named, op_named
 from .trial import Trial
@@ -19,7 +21,7 @@ def assert_conforms(
     """Raise AssertionError unless `outputs`, as a kernel returned them, conform for this call.
 
     `inputs` are in the op's order, and attributes that are left out take their defaults.
-    A call that is itself invalid raises `opconform.spec.InvalidArgument`.
+    A call that is itself invalid raises `opconform.spec.InvalidArgument`, and one that is too large, ValueError.
     """
     __tracebackhide__ = True
     try:
@@ -29,8 +31,17 @@ def assert_conforms(
     names = module.spec.INPUTS
     if not isinstance(inputs, list | tuple) or len(inputs) != len(names):
         raise ValueError(f"the inputs of {module.name} are a list or tuple of {len(names)}: {', '.join(names)}")
+    _refuse_excess(names, inputs)
     call = Call(module.name, tuple(map(as_array, inputs)), dict(attrs))
+    layouts = output_layouts(call.op, call.inputs, call.typed_attrs)
+    _refuse_excess(module.spec.OUTPUTS, [SimpleNamespace(shape=shape) for _, shape in layouts])
     trial = Trial.of_call(call, declared)
     deviation = trial.rule([returned(call.op, outputs)]).deviation
     if deviation:
         raise AssertionError(f"{deviation}\nin {describe_call(call)}")
+
+
+def _refuse_excess(names: Sequence[str], tensors: Sequence[Any]) -> None:
+    for name, tensor in zip(names, tensors):
+        if excess := excess_size(name, tensor):
+            raise ValueError(excess)

@@ -17,12 +17,14 @@ from .cli.conclusion import Conclusion
 from .description import Description
 from .errors import SetupError
 from .goldens import store
+from .known_failures import KnownFailures
 from .ledger import Ledger
 from .record import Record
 from .report import from_json, to_json
 from .selection import arithmetic_named, select
 
 _SETUP_ERROR = 2
+_KNOWN_FAILURES = "opconform_known_failures"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -40,6 +42,7 @@ def pytest_configure(config: pytest.Config) -> None:
 class Run:
     def __init__(self, config: pytest.Config) -> None:
         self.options = config.option
+        self.config = config
         self.is_controller = not hasattr(config, "workerinput")
         self.workers = contextlib.ExitStack()
         self.set_up = True
@@ -52,9 +55,16 @@ class Run:
             self.selection = select(self.options.op, self.options.level, self.options.dtype)
             if self.is_controller:
                 self.conclusion = Conclusion(self.options)
+                self.known = self.conclusion.known
+            else:
+                self.known = KnownFailures(vars(self.config)["workerinput"][_KNOWN_FAILURES])
         except SetupError as error:
             self.set_up = False
             pytest.exit(str(error), _SETUP_ERROR)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[_KNOWN_FAILURES] = self.known.text  # another machine does not have the file
 
     def pytest_collect_directory(self, path: Path, parent: pytest.Collector) -> pytest.Collector | None:
         is_ours = path.resolve() == Path(__file__).resolve().parent
@@ -144,6 +154,8 @@ class CaseItem(pytest.Item):
         result = self.record.result
         if result.verdict == "unsupported":
             pytest.skip(f"unsupported: {result.message}")
+        if reason := run.known.reason(result):
+            pytest.xfail(reason)
         if result.failed:
             pytest.fail(result.explanation(), pytrace=False)
 

@@ -51,6 +51,8 @@ class Report:
     arithmetic: str
     complete: bool = True
     """False if the run was interrupted or stopped early."""
+    stale_entries: list[str] = field(default_factory=list)
+    """Remarks on entries of the known-failures file that excuse nothing."""
     backends: list[Description] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)

@@ -94,12 +94,14 @@ def run(
                         return stop.set()
 
         jobs = max(1, min(jobs, len(selection.cases) // _CASES_PER_JOB))
-        with contextlib.suppress(KeyboardInterrupt):
+        try:
             for first in range(0, len(backends), _BACKENDS_AT_ONCE):
                 if not stop.is_set():
                     batch = list(backends[first:][:_BACKENDS_AT_ONCE])
                     progress.set_description(", ".join(each.description.name for each in batch))
                     _in_threads(work, batch, iter(selection.cases), jobs, stop)
+        except KeyboardInterrupt:
+            ledger.interrupt()
     ledger.complete = len(ledger.records) == total
 
 

@@ -43,7 +43,7 @@ def _finding(finding: Finding, results: dict[tuple[str, str], Result]) -> str:
     count = f"{len(failures)} case{'s' * (len(failures) > 1)}"
     heading = f"{finding.backend}, {finding.op}: {finding.symptom} ({count})"
     reasons = dict.fromkeys(result.known for result in failures if result.known is not None)
-    lines = [*finding.clues(), *(f"known: {reason}" for reason in reasons)]
+    lines = [*finding.clues(), *(f"known: {printable(reason)}" for reason in reasons)]
     if unknown := [result for result in failures if result.known is None]:
         rules = dict.fromkeys(result.rule for result in unknown)
         lines += [f"rules broken: {', '.join(rules)}"] * (len(rules) > 1)
@@ -56,6 +56,7 @@ def _conclusion(report: Report) -> Iterator[str]:
     for name in report.idle_backends():
         reasons = Counter(result.message for result in report.results if result.backend == name)
         yield f"{name} ran no case" + (f": {reasons.most_common(1)[0][0]}" if reasons else ".")
+    yield from (f"Stale known failure: {printable(note)}." for note in report.stale_entries)
     if not report.complete:
         yield "INCOMPLETE: the run ended before every case was judged."
     if report.conforms():

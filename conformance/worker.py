@@ -16,9 +16,10 @@ from .case import Call
 from .description import Description
 from .errors import SetupError
 from .outcome import Outcome
+from .result import printable
+from .worker_main import LOADING_TIMEOUT
 
 DEFAULT_TIMEOUT = 60.0
-LOADING_TIMEOUT = 180.0
 LOG_BYTES = 4000
 """How much of the end of a backend's output is kept."""
 
@@ -56,7 +57,8 @@ class _Process:
         """Raises TimeoutError, or EOFError if the process has ended. Meanwhile its output is drained."""
         deadline = time.monotonic() + timeout
         while (left := deadline - time.monotonic()) > 0:
-            ready = [key.fileobj for key, _ in self.selector.select(min(left, 0.5))]
+            ended = self.child.poll() is not None  # its own children may hold the socket open, and go on printing
+            ready = [key.fileobj for key, _ in self.selector.select(0 if ended else min(left, 0.5))]
             if self.output in ready:
                 chunk = os.read(self.output.fileno(), 1 << 20)
                 self.log = (self.log + chunk)[-LOG_BYTES:]
@@ -64,7 +66,7 @@ class _Process:
                     self.selector.unregister(self.output)
             if self.connection in ready:
                 return pickle.load(self.channel)
-            if not ready and self.child.poll() is not None:  # its own children may hold the socket open
+            if ended:
                 raise EOFError
         raise TimeoutError
 
@@ -113,7 +115,7 @@ class Worker:
             except TimeoutError:
                 answer = f"it was still loading after {patience:g} s"
             except _LOST:
-                answer = f"{process.ending()} while loading\n{process.log.decode(errors='replace')}".rstrip()
+                answer = f"{process.ending()} while loading\n{printable(process.log.decode(errors='replace'))}".rstrip()
             if isinstance(answer, str):
                 self.close()
                 raise SetupError(f"backend {self.name} cannot be set up: {answer}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import pickle
 import resource
 import signal
@@ -15,35 +16,59 @@ from opconform.backends import Unavailable, load
 from .description import describe
 from .outcome import attempt_all
 
+LOADING_TIMEOUT = 180.0
+
 
 def main(name: str, descriptor: int, timeout: float) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     connection = socket.socket(fileno=descriptor)
     connection.set_inheritable(False)
     channel = connection.makefile("rwb")
+    own_id = os.getpid()
 
     def reply(message: Any) -> None:
+        if os.getpid() != own_id:  # the backend forked, and its child came back too
+            os._exit(0)
+        signal.alarm(0)
         pickle.dump(message, channel, pickle.HIGHEST_PROTOCOL)
         channel.flush()
 
+    _end_after(max(timeout, LOADING_TIMEOUT))
     try:
         backend = load(name)
         description = describe(name, backend)
     except Unavailable as error:
         return reply(str(error))
-    except Exception as error:
-        frames = [each for each in traceback.extract_tb(error.__traceback__) if each.name == "<module>"][1:]
-        return reply("".join(["\n", *traceback.format_list(frames), *traceback.format_exception_only(error)]).rstrip())
+    except BaseException as error:
+        return reply(_users_traceback(error))
     reply(description)
 
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             calls = pickle.load(channel)
-            # The parent enforces the time limit. This ends a hung worker whose parent was killed.
-            signal.alarm(math.ceil(timeout) + 10)
-            outcomes = attempt_all(getattr(backend, calls[0].op), calls)
-            signal.alarm(0)
+            _end_after(timeout)
+            try:
+                outcomes = attempt_all(getattr(backend, calls[0].op), calls)
+            except BaseException as error:  # an ordinary exit would wait for the backend's threads
+                print(_users_traceback(error).lstrip("\n"), file=sys.__stderr__)
+                code = error.code if isinstance(error, SystemExit) else 1
+                os._exit(code % 256 if isinstance(code, int) else int(code is not None))
             reply(outcomes)
+
+
+def _end_after(seconds: float) -> None:
+    """The parent enforces the time limits. This ends a hung worker whose parent was killed."""
+    signal.alarm(math.ceil(seconds) + 10)
+
+
+def _users_traceback(error: BaseException) -> str:
+    frames = [
+        (frame, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if str(frame.f_globals.get("__package__")).partition(".")[0] not in ("opconform", "importlib")
+    ]
+    lines = traceback.StackSummary.extract(frames).format()
+    return "".join(["\n", *lines, *traceback.format_exception_only(error)]).rstrip()
 
 
 if __name__ == "__main__":

@@ -3,7 +3,10 @@
 import argparse
 from collections.abc import Callable
 
-from ..files import require_writable
+from ..errors import SetupError
+from ..files import require_writable, write_atomically
+from ..junit import junit_xml
+from ..known_failures import KnownFailures
 from ..ledger import Ledger
 from ..result import Result
 from ..summary import summary
@@ -13,14 +16,38 @@ class Conclusion:
     def __init__(self, options: argparse.Namespace) -> None:
         """Takes the options of `add_reporting`, and refuses bad ones before any case runs."""
         self.options = options
-        require_writable(options.json)
+        for path in (options.json, options.junit, options.write_known_failures):
+            require_writable(path)
+        lists = {path.resolve() for path in (options.known_failures, options.write_known_failures) if path}
+        files = [*lists, *(path.resolve() for path in (options.json, options.junit) if path)]
+        if len(set(files)) < len(files):
+            raise SetupError("--json, --junit and the known failures each need a file of their own")
+        self.known = KnownFailures.read(options.known_failures) if options.known_failures else KnownFailures()
+        self._written_so_far()
+
+    def _written_so_far(self) -> KnownFailures:
+        path = self.options.write_known_failures
+        return KnownFailures.read(path) if path and path.is_file() else KnownFailures()
 
     def is_new_failure(self, result: Result) -> bool:
-        return result.failed
+        return result.failed and self.known.reason(result) is None
 
     def deliver(self, ledger: Ledger, show: Callable[[str], None]) -> int:
-        report = ledger.report()
-        if self.options.json:
-            report.save(self.options.json)
+        try:
+            report = ledger.report()
+        except KeyboardInterrupt:  # during a long diagnosis
+            ledger.interrupt()
+            report = ledger.report()
+        for result in report.results:
+            result.known = self.known.reason(result)
+        report.stale_entries = self.known.notes(report)
+        if path := self.options.json:
+            report.save(path)
+        if path := self.options.junit:
+            write_atomically(path, junit_xml(report))
+        if path := self.options.write_known_failures:
+            write_atomically(path, self._written_so_far().updated(report))
         show(summary(report))
+        if path := self.options.write_known_failures:
+            show(f"The failures are listed in {path}. Pass it as --known-failures to expect them.")
         return 0 if report.conforms() else 1

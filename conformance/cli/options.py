@@ -67,6 +67,13 @@ def add_jobs(add: Add, default: int) -> None:
     add("--jobs", type=positive(int), default=default, metavar="N", help=f"cases at a time (default {default})")
 
 
+def add_stop_early(add: Add) -> None:
+    add("-x", dest="stop_early", action="store_true", help="stop at the first failure that is not a known one")
+
+
 def add_reporting(add: Add) -> None:
     add_arithmetic(add)
     add("--json", type=Path, metavar="FILE", help="write the JSON report")
+    add("--junit", type=Path, metavar="FILE", help="write the results as JUnit XML")
+    add("--known-failures", type=Path, metavar="FILE", help="the failures listed there do not fail the run")
+    add("--write-known-failures", type=Path, metavar="FILE", help="add this run's failures to that list")

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_backend(add)
     shared.add_timeout(add)
     shared.add_selection(add)
-    add("-x", dest="stop_early", action="store_true", help="stop at the first failure")
+    shared.add_stop_early(add)
     shared.add_jobs(add, runner.default_jobs())
     shared.add_reporting(add)
 

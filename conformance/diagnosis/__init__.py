@@ -21,6 +21,8 @@ _SYMPTOMS = {
     "accepted": "invalid calls accepted",
     "changed-input": "inputs changed",
     "malformed": "malformed results",
+    "missing": "no answer written",
+    "unreadable": "files that cannot be judged",
     "crash": "crashes",
     "timeout": "no answer in time",
 }
