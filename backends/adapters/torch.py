@@ -26,6 +26,8 @@ from .translation import (
 
 NO_KERNEL = r'"\w+" not implemented for|only Tensors of floating point'
 FALL_BACK = re.compile("fall ?back", re.IGNORECASE)
+MOST_LAWS = 10_000
+"""With many more, the adapter's loop could run out of time, and torch would be blamed."""
 
 
 class Torch(Translator):
@@ -76,12 +78,12 @@ class Torch(Translator):
 
     def run_lrn_grad(self, input_grads: Array, input_image: Array, output_image: Array, attrs: Any) -> Array:
         grads, images = channels_first(input_grads), channels_first(input_image)
-        settings = padded_window(images, attrs)
         x = _to_tensor(images, self.device).requires_grad_()
-        [output] = torch.autograd.grad(_lrn(x, settings), x, _to_tensor(grads, self.device))
+        y = _lrn(x, padded_window(images, attrs))
+        [output] = torch.autograd.grad(y, x, _to_tensor(grads, self.device))
         need(
-            _is_forward_result(channels_first(output_image), images, settings),
-            "autograd recomputes LRN's result, so it cannot be given another output_image",
+            _agree(_to_tensor(channels_first(output_image), "cpu"), y.detach().cpu()),
+            "autograd uses torch's own LRN result, and the given output_image is not that to within rounding",
         )
         return channels_last(_to_array(output))
 
@@ -92,6 +94,7 @@ class Torch(Translator):
         generator = torch.Generator(self.device).manual_seed(single_seed(attrs))
         laws = np.stack(np.broadcast_arrays(*(np.ravel(p).astype(np.float64) for p in parameters)), axis=1).tolist()
         # torch takes one law a call, so batches with laws of their own are filled in turn.
+        need(len(laws) <= MOST_LAWS, f"torch takes one law a call, and this would be {len(laws)} calls")
         for part, law in zip([output] if len(laws) == 1 else output, laws):
             torch.nn.init.trunc_normal_(part, *law, generator=generator)
         return _to_array(output)
@@ -123,18 +126,16 @@ def _lrn(images: Any, settings: Window) -> Any:
     return functional.local_response_norm(images, settings.size, settings.alpha, settings.beta, settings.bias)
 
 
-def _is_forward_result(given: Array, images: Array, settings: Window) -> bool:
-    """Whether `given` is torch's own LRN of the images, taken in float64, to within 4 epsilons of the dtype.
+def _agree(given: Any, own: Any) -> bool:
+    """To within 4 epsilons, as two sound forward results do.
 
-    That admits the rounding of a sound forward kernel. Erring on the tight side costs a case, never a verdict.
+    That moves a term of LRNGrad by 8 roundings, where its bound allows at least 14. Erring on the tight side
+    costs a case, but not a verdict.
     """
-    if (given.shape, given.dtype) != (images.shape, images.dtype):
+    if (given.shape, given.dtype) != (own.shape, own.dtype):
         return False
-    limits = torch.finfo(_to_tensor(given, "cpu").dtype)
-    forward = _lrn(_to_tensor(images, "cpu").double(), settings)
-    spacing_at_zero = limits.smallest_normal * limits.eps
-    close = torch.isclose(_to_tensor(given, "cpu").double(), forward, 4 * limits.eps, spacing_at_zero, equal_nan=True)
-    return bool(close.all())
+    limits = torch.finfo(own.dtype)
+    return torch.allclose(given, own, 4 * limits.eps, limits.smallest_normal * limits.eps, equal_nan=True)
 
 
 def _to_tensor(array: Array, device: Any) -> Any:
