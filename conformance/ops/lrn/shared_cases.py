@@ -89,7 +89,8 @@ EMPTY = {"no-images": (0, 2, 3, 4), "no-rows": (2, 0, 3, 4), "no-columns": (2, 3
 
 
 def shared_cases(make: Maker) -> Iterator[Case]:
-    for family in (named, combined, small_sizes, attributes, data, repeated, edges, hazards, errors, defaults, large):
+    core = named, combined, small_sizes, attributes, data, sharp, repeated
+    for family in (*core, edges, hazards, errors, defaults, large):
         yield from family(make)
 
 
@@ -154,6 +155,13 @@ def data(make: Maker) -> Iterator[Case]:
             yield make.single("core", dtype, f"spike-depth-{depth}-beta-{beta:g}", layer, make.spec.LOCALITY)
         layer = Layer((1, 1, 2, 8 if is_half else 24), 1, beta=0.5, fill=Fading())
         yield make.single("core", dtype, "fading", layer, make.spec.LOCALITY)
+
+
+def sharp(make: Maker) -> Iterator[Case]:
+    """The bound is tightest for one term and a base near 1, and a high beta magnifies any early rounding."""
+    for dtype, beta in product(DTYPES, (2.0, 8.0)):
+        layer = Layer((1, 2, 7, 16), 0, 1 / 64, 1.0, beta, Uniform(0.98, 1.04))
+        yield make.single("core", dtype, f"base-near-1-beta-{beta:g}", layer)
 
 
 def repeated(make: Maker) -> Iterator[Case]:

@@ -88,6 +88,8 @@ def hazards() -> Iterator[Case]:
             "nan-output": (OUTPUT, math.nan),
         }.items():
             yield MAKE.case("edge", name, [step.with_input(position, spots=((place, value),))], spec.LOCALITY)
+        unrelated = step.with_input(IMAGE, spots=((place, math.nan),)).with_input(OUTPUT, fill=Uniform())
+        yield MAKE.case("edge", "nan-image-with-finite-output", [unrelated], spec.LOCALITY)
         masked = step.with_input(GRADS, spots=((place, 0),)).with_input(OUTPUT, spots=((place, math.nan),))
         yield MAKE.case("edge", "nan-output-with-zero-gradient", [masked], spec.ZERO)
 

@@ -1,0 +1,3 @@
+"""LRN's sound kernels compute LRNGrad too."""
+
+from ..lrn.sound import *  # noqa: F403
