@@ -1,0 +1,1 @@
+"""JSON reports as pages for people: Markdown, and one self-contained HTML file."""
