@@ -70,8 +70,7 @@ public class Lrn {
         }
         Tensor input = readTensor(folder.resolve(call.get("inputs").getAsString()), "input");
         JsonObject attrs = call.getAsJsonObject("attrs");
-        // Gson also reads numbers from strings such as "NaN" and "9223372036854775807".
-        long radius = attrs.get("depth_radius").getAsLong();
+        // Gson also reads numbers from strings such as "NaN" and "Infinity".
         float bias = (float) attrs.get("bias").getAsDouble();
         float alpha = (float) attrs.get("alpha").getAsDouble();
         float beta = (float) attrs.get("beta").getAsDouble();
@@ -79,6 +78,7 @@ public class Lrn {
         // If the process dies in the kernel, this file stays, and --resume goes on to the next call.
         writeJson(status, Map.of("status", "crashed", "message", "the JVM ended during this call"));
         try {
+            long radius = attrs.get("depth_radius").getAsBigDecimal().longValueExact(); // refuses a fraction
             Tensor output = lrn(input, radius, bias, alpha, beta);
             Files.delete(status);
             writeTensor(outputs, "output", output);
