@@ -59,12 +59,12 @@ def validate(input_grads: Tensor, input_image: Tensor, output_image: Tensor, att
     RADIUS.require(0 <= attrs.depth_radius <= 2**31 - 2, depth_radius=attrs.depth_radius)
 
 
-def bases(input_image: Tensor, attrs: Attrs) -> Callable[[Index], Real]:
+def bases(input_image: Tensor, attrs: lrn.Attrs) -> Callable[[Index], Real]:
     """LRN's base at any index, recomputed from input_image. It is NaN where undefined (lrn_grad.undefined)."""
     return cache(partial(lrn.base, input_image, attrs))
 
 
-def element(g: Tensor, x: Tensor, y: Tensor, attrs: Attrs, base: Callable[[Index], Real], k: Index) -> Real:
+def element(g: Tensor, x: Tensor, y: Tensor, attrs: lrn.Attrs, base: Callable[[Index], Real], k: Index) -> Real:
     """One output, unrounded (lrn_grad.formula, lrn_grad.given_output, lrn_grad.locality)."""
     sources = [j for j in lrn.window(x, attrs, k) if g[j] != 0]  # lrn_grad.zero
     if not sources:

@@ -7,7 +7,7 @@ from itertools import cycle, product
 from opconform.spec.lrn import WINDOW
 
 from ...case import Case
-from ...coverage import around_powers_of_two
+from ...coverage import around_powers_of_two, pairwise
 from .fills import Balanced, Sparse, Spiked
 from .layer import BETAS, DTYPES, QUIET, Layer, Maker
 
@@ -17,7 +17,7 @@ SPIKED = Spiked()
 # fmt: off
 LAYERS = {  # dtype, Layer(shape, depth_radius, bias, alpha, beta)
     "alexnet-norm1":    ("float32",  Layer((1, 55, 55, 96), 2, 2.0, 1e-4, 0.75)),
-    "alexnet-norm2":    ("float16",  Layer((1, 13, 27, 256), 2, 1.0, 0.02, 0.75)),
+    "alexnet-norm2":    ("float16",  Layer((2, 19, 27, 256), 2, 1.0, 0.02, 0.75)),
     "googlenet-norm2":  ("bfloat16", Layer((1, 14, 28, 192), 2, 1.0, 2e-5, 0.75)),
     "cifar-norm1":      ("float32",  Layer((3, 12, 12, 64), 4, 1.0, 0.001 / 9, 0.75, SPIKED)),
     "default-attributes": ("float32", Layer((2, 17, 19, 112), 5, 1.0, 1.0, 0.5, SPIKED)),
@@ -33,7 +33,7 @@ LAYERS = {  # dtype, Layer(shape, depth_radius, bias, alpha, beta)
 
 
 def large(make: Maker) -> Iterator[Case]:
-    for family in (layers, depths, pixels, radii, hazards):
+    for family in (layers, combined, depths, pixels, radii, hazards):
         yield from family(make)
 
 
@@ -44,6 +44,22 @@ def layers(make: Maker) -> Iterator[Case]:
         layer = Layer((3, 19, 29, 41), 1, beta=beta, fill=SPIKED, **QUIET)
         if dtype == "float32" or beta in (0.5, 0.6):
             yield make.single("large", dtype, f"67773-elements-beta-{beta:g}", layer, make.spec.LOCALITY)
+
+
+def combined(make: Maker) -> Iterator[Case]:
+    """Vector paths ask for a depth that they divide, and often for a radius under their width."""
+    for row in pairwise(
+        depth_radius=[0, 1, 2, 3, 4, 5, 8, 17, 70],
+        depth=[3, 16, 24, 32, 64, 131, 256],
+        pixels=[(1, 1, 1), (2, 3, 5), (1, 8, 8), (3, 7, 6)],
+        beta=[*BETAS, 1.5],
+        bias=[1.0, 1.7],
+        alpha=[1.0, 0.05],
+        dtype=("float32", *DTYPES),
+    ):
+        dtype, shape = row.pop("dtype"), (*row.pop("pixels"), row.pop("depth"))
+        layer = Layer(shape, **row, fill=Balanced())
+        yield make.single("large", dtype, str(layer), layer, WINDOW)
 
 
 def depths(make: Maker) -> Iterator[Case]:

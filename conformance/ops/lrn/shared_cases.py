@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Iterator
 from itertools import cycle, product
+from typing import Any
 
 from opconform.spec import every_op
 from opconform.spec.arithmetic import FORMATS
@@ -175,7 +176,7 @@ def repeated(make: Maker) -> Iterator[Case]:
         others = (make.step(dtype, first._replace(shape=shape)) for shape in shapes)
         yield make.case("core", "new-shapes", [step, *others], every_op.FRESH)
     step = make.step("float32", first)
-    changes = [{"depth_radius": 1}, {"bias": 0.4}, {"alpha": 2.5}, {"beta": 1.2}]
+    changes: list[dict[str, float]] = [{"depth_radius": 1}, {"bias": 0.4}, {"alpha": 2.5}, {"beta": 1.2}]
     yield make.case("core", "new-attributes", [step, *(step.with_attrs(**each) for each in changes)], every_op.FRESH)
 
 
@@ -218,8 +219,8 @@ def hazards(make: Maker) -> Iterator[Case]:
 
 
 def errors(make: Maker) -> Iterator[Case]:
-    def altered(step: Step, **changes: object) -> Step:
-        inputs = (dataclasses.replace(each, fill=PLAIN, **changes) for each in step.inputs)  # type: ignore[arg-type]
+    def altered(step: Step, **changes: Any) -> Step:
+        inputs = (dataclasses.replace(each, fill=PLAIN, **changes) for each in step.inputs)
         return Step(tuple(inputs), step.attrs)
 
     spec = make.spec

@@ -1,6 +1,5 @@
 """LRNGrad's cases: LRN's, with gradients, and those that are about its other two inputs."""
 
-import dataclasses
 import math
 from collections.abc import Iterator
 from itertools import cycle, product
@@ -96,13 +95,13 @@ def hazards() -> Iterator[Case]:
 
 def errors() -> Iterator[Case]:
     valid = MAKE.step("float32", Layer((1, 2, 3, 4)))
-    plain = dataclasses.replace(valid, inputs=(Recipe("float32", (1, 2, 3, 4)),) * 3)
+    plain = valid.with_input(OUTPUT, fill=Uniform())
     for position, input in enumerate(spec.INPUTS):
-        for name, (rule, changes) in {
-            "broadcast": (spec.SHAPES, {"shape": (1, 1, 3, 4)}),
-            "transposed": (spec.SHAPES, {"shape": (1, 3, 2, 4)}),
-            "deeper": (spec.SHAPES, {"shape": (1, 2, 3, 5)}),
-            "rank-3": (spec.SHAPES, {"shape": (2, 3, 4)}),
-            "float16": (spec.DTYPE, {"dtype": "float16"}),
+        for name, (rule, step) in {
+            "broadcast": (spec.SHAPES, plain.with_input(position, shape=(1, 1, 3, 4))),
+            "transposed": (spec.SHAPES, plain.with_input(position, shape=(1, 3, 2, 4))),
+            "deeper": (spec.SHAPES, plain.with_input(position, shape=(1, 2, 3, 5))),
+            "rank-3": (spec.SHAPES, plain.with_input(position, shape=(2, 3, 4))),
+            "float16": (spec.DTYPE, plain.with_input(position, dtype="float16")),
         }.items():
-            yield MAKE.case("errors", f"{input}-{name}", [valid, plain.with_input(position, **changes)], rule)
+            yield MAKE.case("errors", f"{input}-{name}", [valid, step], rule)
