@@ -45,8 +45,10 @@ class Findings:
     tracing: bool
     """Whether traced findings were given, so that the others count as untraced."""
 
-    def of_kind(self, kind: str) -> list[Entry]:
-        return [entry for entry in self.entries if entry.kind == kind]
+    def by_kind(self) -> dict[str, list[Entry]]:
+        """That nothing crashed is worth saying, but not that a live run has no missing file."""
+        groups = {kind: [entry for entry in self.entries if entry.kind == kind] for kind in KINDS}
+        return {kind: group for kind, group in groups.items() if group or (self.entries and kind != "missing")}
 
     @property
     def untraced(self) -> list[Entry]:

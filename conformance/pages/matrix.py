@@ -10,13 +10,14 @@ from opconform.spec import OPS
 from ..case import CLAIMED_LEVELS, LEVELS
 from ..description import Description
 from ..result import Result
-from .kinds import KINDS, state_of
+from .kinds import KINDS, kind_of, state_of
 from .runs import CaseKey, Runs
 
 LEGEND = [
     ("wrong-result", "wrong", "some results are wrong"),
-    ("crash", "crash", "some calls crash or hang"),
-    ("refusal", "differ", "a valid call is refused, or an invalid one accepted"),
+    ("crash", "crashes", "some calls crash or hang"),
+    ("missing", "missing", "some outputs of exported cases are missing or unreadable"),
+    ("refusal", "refusals", "it differs in what it refuses: a valid call is refused, or an invalid one accepted"),
     ("pass", "pass", "every case passes"),
     ("partial", "pass", "all that ran pass, but some did not run or are unsupported"),
     ("unsupported", "unsupported", "the backend has no equivalent: not a pass"),
@@ -24,6 +25,7 @@ LEGEND = [
 ]
 """Each state of a cell, with its word and its meaning. A cell takes the first that applies."""
 _WORDS = {state: word for state, word, _ in LEGEND}
+_SINGULAR = {**_WORDS, "crash": "crash", "refusal": "refusal"}
 _USUAL = {
     "op": list(OPS),
     "level": list(LEVELS),
@@ -117,12 +119,13 @@ def _cell(counts: Counter[str], axis: str) -> Cell:
     present = [state for state in _WORDS if counts[state]]
     if not present:
         return Cell("not-run", "not claimed" if axis == "level" and counts["unclaimed"] else "not run", [])
-    state, (headline, *notes) = present[0], (f"{counts[each]:,} {_WORDS[each]}" for each in present)
+    state = present[0]
+    headline, *notes = (f"{counts[each]:,} {(_SINGULAR if counts[each] == 1 else _WORDS)[each]}" for each in present)
     if state in KINDS and counts["known"]:
         notes.append(f"({counts['known']:,} known)")
     if state == "pass" and notes:
         state = "partial"
-    return Cell(state, _WORDS[state] if state in ("unsupported", "not-run") and not notes else headline, notes)
+    return Cell(state, _WORDS[state] if state in ("unsupported", "not-run") else headline, notes)
 
 
 def _why_broken(results: Sequence[Result]) -> tuple[str, str] | None:
@@ -130,7 +133,7 @@ def _why_broken(results: Sequence[Result]) -> tuple[str, str] | None:
     if not ran:
         return "it ran no case", _commonest_message(results)
     # At `errors`, a crash or a hang may have come after the valid call returned.
-    stopped = [each for each in ran if each.failed and (each.level != "errors" or each.kind == "refused")]
+    stopped = [each for each in ran if each.failed and (each.level, kind_of(each)) != ("errors", "crash")]
     if stopped and not any(map(_shows_a_return, ran)):
         return "no valid call returned", _commonest_message(stopped)
     return None
@@ -139,7 +142,7 @@ def _why_broken(results: Sequence[Result]) -> tuple[str, str] | None:
 def _shows_a_return(result: Result) -> bool:
     if result.verdict == "pass":  # at `edge`, a refusal can pass
         return result.level != "edge" or result.share is not None
-    return result.verdict == "fail" and result.kind != "refused"
+    return kind_of(result) == "wrong-result" or result.kind == "accepted"
 
 
 def _commonest_message(results: Sequence[Result]) -> str:

@@ -4,6 +4,7 @@ const SVG = "http://www.w3.org/2000/svg";
 const form = document.getElementById("filters");
 const list = document.getElementById("list");
 const more = document.getElementById("more");
+const whose = document.querySelector("#whose select");
 const fields = [...form.elements].filter((field) => field.name);
 
 function filled(node, attributes, children) {
@@ -27,20 +28,20 @@ function heatMap(rows, width, height, label) {
 }
 
 function errorMap({ wrong, elements, axes, grid }) {
-  const strips = axes.flatMap(({ name, size, first, last, strip }) => [
+  const strips = axes.filter(({ size }) => size > 1).flatMap(({ name, size, first, last, strip }) => [
     html("span", {}, name),
     heatMap([strip], "100%", 14, `Errors by ${name}`),
-    html("span", {}, `${first === last ? first : `${first} to ${last}`} of ${size}`),
+    html("span", {}, `at ${first === last ? first : `${first} to ${last}`}, size ${size}`),
   ]);
   const parts = [html("div", { class: "strips" }, ...strips)];
-  if (grid) {
+  if (grid?.axes.every((axis) => axes[axis].size > 1)) {
     const [down, across] = grid.axes.map((axis) => axes[axis].name);
     const [rows, columns] = [grid.rows.length, grid.rows[0].length];
     const side = Math.min(20, 192 / Math.max(rows, columns));
     const picture = heatMap(grid.rows, side * columns, side * rows, `Errors by ${down} and ${across}`);
     parts.push(html("div", {}, picture, html("small", {}, `${down} ↓ ${across} →`)));
   }
-  const caption = `Where the errors lie: ${wrong} of ${elements} elements. The stronger the red, the more are wrong.`;
+  const caption = `Where the errors lie: ${wrong} of ${elements} elements are wrong. The stronger the red, the larger their share.`;
   return html("figure", { class: "map" }, html("figcaption", {}, caption), ...parts);
 }
 
@@ -58,8 +59,8 @@ const results = backends.flatMap(([backend, rows]) =>
     return [{ backend, id, op, level, dtype, verdict, state, share, ulps, text, finding, known, map }];
   }),
 );
-const gravity = Object.fromEntries(["wrong-result", "crash", "refusal", "pass", "unsupported"].map((s, i) => [s, i]));
-results.sort((one, other) => gravity[one.state] - gravity[other.state]);
+const states = Object.keys(marks);
+results.sort((one, other) => states.indexOf(one.state) - states.indexOf(other.state));
 
 function item(result) {
   const { backend, id, verdict, state, share, ulps, text, known, map } = result;
@@ -120,23 +121,37 @@ function filterAndRecord() {
   filter();
 }
 
+function showFindingsOf(backend) {
+  whose.value = backend;
+  for (const finding of document.querySelectorAll(".finding")) {
+    finding.hidden = Boolean(whose.value) && !JSON.parse(finding.dataset.backends).includes(whose.value);
+  }
+}
+
 function followAddress() {
   const [id, query] = location.hash.slice(1).split("?");
   const target = document.getElementById(id);
-  if (id === "cases" && query !== undefined) {
-    const values = new URLSearchParams(query);
+  const values = new URLSearchParams(query);
+  if (id === "findings" && query !== undefined) {
+    showFindingsOf(values.get("backend") ?? "");
+    target.scrollIntoView();
+  } else if (id === "cases" && query !== undefined) {
     for (const field of fields) field.value = values.get(field.name) ?? "";
     filter();
     target.scrollIntoView();
     fields[0].focus({ preventScroll: true });
   } else if (target?.matches(".finding")) {
+    if (target.hidden) showFindingsOf("");
     target.open = true;
+    target.scrollIntoView();
   }
 }
 
 for (const place of document.querySelectorAll("[data-map]")) {
   const draw = () => place.append(errorMap(JSON.parse(place.dataset.map)));
-  place.closest("details").addEventListener("toggle", draw, { once: true });
+  const finding = place.closest("details");
+  if (finding.open) draw();
+  else finding.addEventListener("toggle", draw, { once: true });
 }
 form.addEventListener("submit", (event) => event.preventDefault());
 for (const field of fields) field.addEventListener(field.name === "text" ? "input" : "change", filterAndRecord);
@@ -144,9 +159,15 @@ document.getElementById("clear").addEventListener("click", () => {
   for (const field of fields) field.value = "";
   filterAndRecord();
 });
+whose.addEventListener("change", () => {
+  history.replaceState(null, "", `#findings?${new URLSearchParams({ backend: whose.value })}`);
+  showFindingsOf(whose.value);
+});
 more.addEventListener("click", showMore);
 addEventListener("hashchange", followAddress);
 // A link to the address that is already shown changes no hash.
-addEventListener("click", (event) => event.target.closest("a")?.hash === location.hash && followAddress());
+addEventListener("click", (event) => {
+  if (event.target.closest("a")?.hash === location.hash) followAddress();
+});
 filter();
 followAddress();

@@ -63,7 +63,7 @@ def _context(runs: Runs, findings: Findings) -> dict[str, Any]:
         "BINS": accuracy.BINS,
         "BINS_WITHIN_BOUND": accuracy.BINS_WITHIN_BOUND,
         "TICKS": accuracy.TICKS,
-        "LEGEND": LEGEND,
+        "LEGEND": [line for line in LEGEND if line[0] != "missing" or "missing" in findings.by_kind()],
         "VERDICTS": list(VERDICTS),
         "KINDS": KINDS,
         "MARKS": MARKS,
@@ -78,12 +78,14 @@ def _share(share: float | None) -> str:
     return "none" if share is None else "exact" if share == 0 else f"{share:.3g}"
 
 
-def _strips(error_map: dict[str, Any]) -> str:
+def _strips(error_map: dict[str, Any] | None) -> str:
     """An error map in text: a line for each axis, darker where more is wrong."""
-    return "\n".join(
-        f"{axis['name']:<8} {axis['strip'].translate(_SHADES):<32} {axis['first']} to {axis['last']} of {axis['size']}"
-        for axis in error_map["axes"]
-    )
+    lines = [
+        "{name:<8} {0}  at {first} to {last}, size {size}".format(axis["strip"].translate(_SHADES), **axis)
+        for axis in (error_map["axes"] if error_map else [])
+        if axis["size"] > 1
+    ]
+    return "\n".join(["\n\nwhere the errors lie:", *lines]) if lines else ""
 
 
 def _packed_cases(runs: Runs, findings: Findings) -> str:

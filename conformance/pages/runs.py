@@ -59,7 +59,7 @@ class Runs:
 def merge(paths: Sequence[Path]) -> Runs:
     """Refuses runs that one page could not describe truthfully."""
     reports = [_load(path) for path in paths]
-    merged = dataclasses.replace(reports[0], backends=[], findings=[], results=[])
+    merged = dataclasses.replace(reports[0], stale_entries=[], backends=[], findings=[], results=[])
     backends: dict[str, tuple[Description, Path]] = {}
     sources: dict[tuple[str, str], Path] = {}
     for path, report in zip(paths, reports):
@@ -74,6 +74,7 @@ def merge(paths: Sequence[Path]) -> Runs:
             if key in sources:
                 raise SetupError(f"{key[0]!r} has two results for {key[1]!r}, in {sources[key]} and in {path}")
             sources[key] = path
+        merged.stale_entries += report.stale_entries
         merged.findings += report.findings
         merged.results += report.results
     merged.backends = [backend for backend, _ in backends.values()]
@@ -199,6 +200,7 @@ def _public(text: str) -> str:
 def _make_public(report: Report, names: dict[str, str]) -> None:
     """Drop local folders and control characters, and clip long texts."""
     report.processor = _public(report.processor)
+    report.stale_entries = list(dict.fromkeys(map(_public, report.stale_entries)))
     report.backends = [
         dataclasses.replace(
             backend,

@@ -16,9 +16,10 @@ from ..errors import SetupError
 from ..files import read_bytes
 from ..report import from_json
 from ..result import Result
-from .kinds import KINDS, kind_of
+from .kinds import kind_of
 
 RULES = {rule.label: rule.text for module in (attributes, every_op, *OPS.values()) for rule in rules_of(module)}
+_KINDS = ("wrong-result", "crash", "refusal")
 _MAX_BYTES = 2**20
 
 
@@ -88,8 +89,8 @@ def _finding(entry: Any) -> Traced:
         raise ValueError(f"the id {finding.id!r} may hold only letters, digits, dots, hyphens and underscores")
     finding.kind, finding.found_by = finding.kind.lower(), finding.found_by.lower()
     finding.symptoms = [symptom.lower() for symptom in finding.symptoms]
-    if finding.kind not in KINDS:
-        raise ValueError(f"unknown kind {finding.kind!r}; the valid ones are {', '.join(KINDS)}")
+    if finding.kind not in _KINDS:
+        raise ValueError(f"unknown kind {finding.kind!r}; the valid ones are {', '.join(_KINDS)}")
     if finding.rule not in RULES:
         raise ValueError(f"the spec has no rule {finding.rule!r}")
     if finding.found_by not in ("", "fuzz"):
