@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_type_hints
 
 from opconform.spec.attributes import Attributes
 from opconform.spec.tensor import Shape
@@ -69,7 +69,7 @@ class Call:
         return tensors
 
 
-def address(array: Array) -> int:
+def address(array: Any) -> int:
     try:  # a third of the time that `array.ctypes` takes
         return ctypes.addressof(ctypes.c_char.from_buffer(array))
     except (TypeError, ValueError):  # read-only, empty or bfloat16
@@ -94,14 +94,14 @@ def _tensor(layout: Layout) -> Tensor:
     return Tensor(None, (ctypes.c_int64 * MAX_RANK)(*shape), len(shape), DTYPE_CODES[dtype])
 
 
-def _structure(attrs: Attributes) -> ctypes.Structure:
+def _structure(attrs: Any) -> ctypes.Structure:
     values = []
     for field in dataclasses.fields(attrs):
         value = getattr(attrs, field.name)
         if isinstance(value, tuple):
             value = ((_SCALARS[get_args(field.type)[0]] * len(value))(*value), len(value))
         values.append(value.encode() if isinstance(value, str) else value)
-    return structure_type(type(attrs))(*values)
+    return structure_type(attrs.__class__)(*values)
 
 
 @cache
@@ -112,5 +112,5 @@ def structure_type(kind: Any) -> Any:
     if get_args(kind):
         fields = [("values", ctypes.POINTER(_SCALARS[get_args(kind)[0]])), ("count", ctypes.c_int64)]
     else:
-        fields = [(field.name, structure_type(field.type)) for field in dataclasses.fields(kind)]
+        fields = [(name, structure_type(member)) for name, member in get_type_hints(kind).items()]
     return type("Structure", (ctypes.Structure,), {"_fields_": fields})

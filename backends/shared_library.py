@@ -23,9 +23,10 @@ from .registry import Unavailable
 
 GUARD_BYTES = 1 << 16
 """On each side of each output."""
-MAX_OUTPUT_BYTES = 1 << 32
-PREFILLS = (0xA5, 0x5A)
-"""They differ in every bit, so no value that a kernel writes can pass for both."""
+MAX_OUTPUT_BYTES = 1 << 30
+PREFILLS = (0x7B, 0x84)
+"""The first is huge in every dtype, which exposes a sum or a maximum that starts from whatever the output held.
+The second differs from it in every bit, so no value that a kernel writes can pass for both."""
 
 
 class Library:
@@ -95,7 +96,8 @@ def _run(library: Library, op: str, /, *values: Any, **keywords: Any) -> Array |
     else:
         layouts = _specified_layouts(op, inputs, attrs)
     if (size := sum(map(_byte_count, layouts))) > MAX_OUTPUT_BYTES:
-        raise Misbehaviour(f"the outputs {layouts} would take {size} bytes, and the limit is {MAX_OUTPUT_BYTES}")
+        blame = Misbehaviour if op in library.shapes else NotImplementedError
+        raise blame(f"the outputs {layouts} would take {size} bytes, and the limit is {MAX_OUTPUT_BYTES}")
 
     call = partial(Call(input_layouts, attrs, layouts).make, library.kernels[op])
     outputs = _watched(call, inputs, module.OUTPUTS, layouts)

@@ -52,26 +52,35 @@ INLINE reals square_root(reals x) {
 #endif
 }
 
-/* For a positive normal x = 2^exponent * m, with m within a factor of sqrt(2) of 1: gives ln m. */
-INLINE reals split_logarithm(reals x, reals *exponent) {
+/* The logarithm, the sine and the cosine come in two steps each, so that a caller can give each its own loop. */
+
+/* x = 2^exponent * (1 + f), with 1 + f within a factor of sqrt(2) of 1; and s = f / (2 + f). */
+typedef struct {
+    reals exponent, f, s;
+} reduced_argument;
+
+/* For a positive normal x. */
+INLINE reduced_argument reduce_argument(reals x) {
     real_bits root_half = (real_bits)splat(M_SQRT1_2), one = (real_bits)splat(1);
     real_bits biased = ((real_bits)x + (one - root_half)) >> FRACTION_BITS;
-    *exponent = (reals)(biased + (real_bits)splat(ROUNDER)) - (ROUNDER + BY_PRECISION(127, 1023));
-    reals f = (reals)((real_bits)x + one - (biased << FRACTION_BITS)) - 1;
-    /* ln(1 + f) = 2 atanh(s) = 2s + s^3 * series, and 2s = f - s * f. */
-    reals s = f / (f + 2), square = s * s;
+    reals m = (reals)((real_bits)x + one - (biased << FRACTION_BITS));
+    reals exponent = (reals)(biased + (real_bits)splat(ROUNDER)) - (ROUNDER + BY_PRECISION(127, 1023));
+    return (reduced_argument){exponent, m - 1, (m - 1) / (m + 1)};
+}
+
+/* ln(1 + f) = 2 atanh(s) = 2s + s^3 * series, and 2s = f - s * f. */
+INLINE reals fraction_logarithm(reduced_argument x) {
+    reals square = x.s * x.s;
     reals series = BY_PRECISION(
         POLYNOMIAL(square, 0.2957995, 0.3998878, 0.66666687),
         POLYNOMIAL(square, 0.14616449685088906, 0.1533172160055169, 0.1818288912526188, 0.22222211134795078,
                    0.28571428625975487, 0.39999999999899505, 0.666666666666667));
-    return fused(s, fused(square, series, -f), f);
+    return fused(x.s, fused(square, series, -x.f), x.f);
 }
 
-/* For a positive normal x. */
-INLINE reals logarithm(reals x) {
-    reals exponent, rest = split_logarithm(x, &exponent);
-    rest = fused(exponent, splat(BY_PRECISION(0x1.7f7d1cp-20, 0x1.ef35793c7673p-45)), rest);
-    return fused(exponent, splat(BY_PRECISION(0x1.62e4p-1, 0x1.62e42fefa38p-1)), rest);
+INLINE reals logarithm(reduced_argument x) {
+    reals rest = fused(x.exponent, splat(BY_PRECISION(0x1.7f7d1cp-20, 0x1.ef35793c7673p-45)), fraction_logarithm(x));
+    return fused(x.exponent, splat(BY_PRECISION(0x1.62e4p-1, 0x1.62e42fefa38p-1)), rest);
 }
 
 /* For |x| <= 125, and only as accurate as a float in either precision. */
@@ -81,14 +90,24 @@ INLINE reals power_of_two(reals x) {
     return (reals)((real_bits)power + ((real_bits)whole << FRACTION_BITS));
 }
 
+/* angle = x + quarters * pi / 2, with |x| <= pi / 4. Only the low two bits of `quarters` count. */
+typedef struct {
+    reals x;
+    real_bits quarters;
+} reduced_angle;
+
 /* For an angle from 0 to 2 pi. */
-INLINE void sine_and_cosine(reals angle, reals *sine, reals *cosine) {
+INLINE reduced_angle reduce_angle(reals angle) {
     reals rounded = fused(angle, splat(M_2_PI), splat(ROUNDER)), quarters = rounded - ROUNDER;
     /* pi / 2 in parts so short that their multiples are exact. */
     reals x = fused(quarters, splat(BY_PRECISION(-0x1.921fbp0, -0x1.921fb54442d18p0)), angle);
     x = fused(quarters, splat(BY_PRECISION(-0x1.5110bp-22, -0x1.1a62633145c08p-54)), x);
     x = fused(quarters, splat(BY_PRECISION(-0x1.184698p-44, 0x1.1f1976b7ed8fcp-106)), x);
-    reals square = x * x;
+    return (reduced_angle){x, (real_bits)rounded};
+}
+
+INLINE void sine_and_cosine(reduced_angle angle, reals *sine, reals *cosine) {
+    reals x = angle.x, square = x * x;
     reals odd = BY_PRECISION(
         POLYNOMIAL(square, -0.0001958789, 0.008332748, -0.16666664),
         POLYNOMIAL(square, 1.591812929486638e-10, -2.505113184500362e-08, 2.755731610255244e-06,
@@ -99,8 +118,8 @@ INLINE void sine_and_cosine(reals angle, reals *sine, reals *cosine) {
                    2.480158729369346e-05, -0.0013888888888880775, 0.04166666666666664, -0.5, 1));
     odd = fused(x * square, odd, x);
 
-    real_bits sign = (real_bits)splat(-0.0), quadrant = (real_bits)rounded << (8 * sizeof(real) - 2);
-    real_bits swap = ((real_bits)odd ^ (real_bits)even) & -((real_bits)rounded & 1);
+    real_bits sign = (real_bits)splat(-0.0), quadrant = angle.quarters << (8 * sizeof(real) - 2);
+    real_bits swap = ((real_bits)odd ^ (real_bits)even) & -(angle.quarters & 1);
     *sine = (reals)((real_bits)odd ^ swap ^ (quadrant & sign));
     *cosine = (reals)((real_bits)even ^ swap ^ ((quadrant ^ quadrant << 1) & sign));
 }

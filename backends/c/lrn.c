@@ -51,11 +51,12 @@ INLINE floats refine(floats estimate, floats error, float beta) {
     return fused(estimate * error, fused(error, splat(beta * (beta + 1) / 2), splat(beta)), estimate);
 }
 
+/* base^-beta; but for GENERAL only its base-2 logarithm, since one loop for both halves would be too long a chain. */
 INLINE floats inverse_power(floats base, power_kind kind, float beta) {
     if (kind == RECIPROCAL) return 1 / base;
     if (kind == GENERAL) {
-        floats exponent, rest = split_logarithm(base, &exponent);
-        return power_of_two(fused(exponent, splat(-beta), rest * (float)(-beta * M_LOG2E)));
+        reduced_argument x = reduce_argument(base);
+        return fused(fraction_logarithm(x), splat((float)(-beta * M_LOG2E)), x.exponent * -beta);
     }
     floats root = estimate_inverse_root(base);
     if (kind == ROOT) return refine(root, fused(base * root, -root, splat(1)), 0.5f);
@@ -76,8 +77,11 @@ INLINE bool raise_as(const job *job, const chunk *chunk, power_kind kind, int in
         least = lesser(base, least);
         greatest = greater(base, greatest);
         store_floats(sums + i, base);
-        floats power = inverse_power(base, kind, beta);
-        store_floats(powers + i, kind == GENERAL ? (floats)((ints)power | (base != base)) : power);
+        store_floats(powers + i, inverse_power(base, kind, beta));
+    }
+    for (int64_t i = 0, count = chunk->count; kind == GENERAL && i < count; i += LANES) {
+        floats base = load_floats(sums + i);
+        store_floats(powers + i, (floats)((ints)power_of_two(load_floats(powers + i)) | (base != base)));
     }
     return any((least < job->least_base) | (greatest > job->greatest_base));
 }

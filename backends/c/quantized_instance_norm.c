@@ -10,6 +10,7 @@
 #define BLOCK_ROWS 32     /* read column by column while they are in cache; 16 bits hold their sums */
 #define SLAB_ROWS 65536   /* the most whose squares 32 bits can sum */
 #define SLAB_BYTES (64 << 10)
+#define TASK_PLANES 1024
 
 typedef uint8_t bytes __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint16_t shorts __attribute__((vector_size(VECTOR_BYTES)));
@@ -37,14 +38,20 @@ typedef union {
     };
 } column;
 
-/* A task is a slab: a run of rows of one image. */
+typedef struct {
+    float low, high;
+} range;
+
+/* A task of either pass is a slab: a run of rows of one image. */
 typedef struct {
     const uint8_t *x;
     uint8_t *y;
-    int64_t channels, image_bytes, row_bytes, columns, slabs, slab_bytes;
+    int64_t channels, image_bytes, row_bytes, columns, slabs, slab_bytes, planes;
+    double step, epsilon;
     column *scratch;
     statistics *statistics; /* for each task and channel */
     line *lines;            /* for each image and channel */
+    range *ranges;          /* for each thread */
     float k, zero;          /* y = clamp(round(z * k) - zero) */
 } job;
 
@@ -146,6 +153,8 @@ static line fit_line(statistics plane, int64_t pixels, double step, double epsil
 
 INLINE float z_of(line line, float code) { return ON_LINE(code, line.centre, line.high, line.low, line.offset); }
 
+INLINE range hull(range a, range b) { return (range){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high}; }
+
 /* round(value * k), made finite as the spec makes it. */
 INLINE double steps(float value, float k) {
     float product = value * k;
@@ -201,22 +210,22 @@ static void recode(void *context, int64_t task, int thread) {
     }
 }
 
-/* Fits every plane's line, and finds the least and greatest z. */
-static void fit_lines(const job *job, int64_t images, double step, double epsilon, float *least, float *greatest) {
+/* Fits some planes' lines, and widens the thread's range to hold their z. */
+static void fit_lines(void *context, int64_t task, int thread) {
+    const job *job = context;
     int64_t channels = job->channels, pixels = job->image_bytes / channels;
-    float low = INFINITY, high = -INFINITY;
-    for (int64_t image = 0; image < images; image++) {
-        const statistics *parts = job->statistics + image * job->slabs * channels;
-        for (int64_t channel = 0; channel < channels; channel++) {
-            statistics plane = parts[channel];
-            for (int64_t slab = 1; slab < job->slabs; slab++) merge(&plane, parts[slab * channels + channel]);
-            line line = job->lines[image * channels + channel] = fit_line(plane, pixels, step, epsilon);
-            float bottom = z_of(line, plane.least), top = z_of(line, plane.greatest);
-            low = bottom < low ? bottom : low;
-            high = top > high ? top : high;
-        }
+    int64_t first = task * TASK_PLANES, image = first / channels, channel = first % channels;
+    range z = job->ranges[thread];
+    for (int64_t index = first; index < smaller(first + TASK_PLANES, job->planes); index++) {
+        const statistics *parts = job->statistics + image * job->slabs * channels + channel;
+        statistics plane = parts[0];
+        for (int64_t slab = 1; slab < job->slabs; slab++) merge(&plane, parts[slab * channels]);
+        line line = job->lines[index] = fit_line(plane, pixels, job->step, job->epsilon);
+        z = hull(z, (range){z_of(line, plane.least), z_of(line, plane.greatest)});
+        channel = next_channel(job, channel);
+        image += channel == 0;
     }
-    *least = low, *greatest = high;
+    job->ranges[thread] = z;
 }
 
 static void settle_range(const opconform_quantized_instance_norm_attrs *attrs, float *low, float *high) {
@@ -236,10 +245,13 @@ opconform_status opconform_quantized_instance_norm(const opconform_tensor *input
     }
 
     job job = {.x = inputs[0].data, .y = outputs[0].data, .channels = channels, .image_bytes = count / images};
+    job.planes = images * channels;
+    job.step = ((double)*(const float *)inputs[2].data - *(const float *)inputs[1].data) / 255;
+    job.epsilon = attrs->variance_epsilon;
     bool fits = VECTOR_BYTES % channels == 0 || channels % VECTOR_BYTES == 0;
     job.row_bytes = round_up((fits ? 1 : 4) * VECTOR_BYTES, channels);
     job.columns = divide_up(job.row_bytes, VECTOR_BYTES);
-    int threads = threads_for(0.25 * count);
+    int threads = threads_for(0.25 * count + 10.0 * job.planes);
     int64_t rows = divide_up(job.image_bytes, job.row_bytes), wanted = divide_up(8 * threads, images);
     int64_t slab_rows = larger(divide_up(rows, wanted), larger(SLAB_BYTES / job.row_bytes, 4 * BLOCK_ROWS));
     job.slab_bytes = smaller(slab_rows, SLAB_ROWS) * job.row_bytes;
@@ -247,17 +259,21 @@ opconform_status opconform_quantized_instance_norm(const opconform_tensor *input
 
     job.scratch = allocate(threads * job.columns, sizeof(column));
     job.statistics = allocate(images * job.slabs * channels, sizeof(statistics));
-    job.lines = allocate(images * channels, sizeof(line));
-    bool allocated = job.scratch && job.statistics && job.lines;
+    job.lines = allocate(job.planes, sizeof(line));
+    job.ranges = allocate(threads, sizeof(range));
+    bool allocated = job.scratch && job.statistics && job.lines && job.ranges;
     if (allocated) {
         parallel_for(images * job.slabs, threads, gather, &job);
-        double step = ((double)*(const float *)inputs[2].data - *(const float *)inputs[1].data) / 255;
-        fit_lines(&job, images, step, attrs->variance_epsilon, low, high);
+        range z = {INFINITY, -INFINITY};
+        for (int thread = 0; thread < threads; thread++) job.ranges[thread] = z;
+        parallel_for(divide_up(job.planes, TASK_PLANES), threads, fit_lines, &job);
+        for (int thread = 0; thread < threads; thread++) z = hull(z, job.ranges[thread]);
+        *low = z.low, *high = z.high;
         settle_range(attrs, low, high);
         job.k = *low == *high ? 0 : (float)(255.0 / (*high - *low));
         job.zero = (float)steps(*low, job.k);
         parallel_for(images * job.slabs, threads, recode, &job);
     }
-    free(job.scratch), free(job.statistics), free(job.lines);
+    free(job.scratch), free(job.statistics), free(job.lines), free(job.ranges);
     return allocated ? OPCONFORM_OK : OPCONFORM_OUT_OF_MEMORY;
 }

@@ -11,7 +11,7 @@
 /* A thread is woken only for at least this much work. */
 #define NANOSECONDS_PER_THREAD 15e3
 /* An idle worker stays awake this long, which bridges the gap between calls in a row. */
-#define SPIN_NANOSECONDS 200e3
+#define SPIN_NANOSECONDS 100e3
 
 static atomic_int thread_limit = 1;
 
@@ -28,7 +28,7 @@ static struct {
     int64_t count;
     fenv_t environment;
     _Alignas(CACHE_LINE) atomic_int seats;
-    _Alignas(CACHE_LINE) atomic_int finished;
+    _Alignas(CACHE_LINE) _Atomic int64_t finished;
     _Alignas(CACHE_LINE) _Atomic int64_t next_task;
 } pool;
 
@@ -50,6 +50,22 @@ static double now(void) {
     return time.tv_sec * 1e9 + time.tv_nsec;
 }
 
+INLINE void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* It spins, because yielding would hand a busy machine's processor to another process for a whole time slice. */
+bool wait_briefly(const _Atomic int64_t *counter, int64_t value) {
+    if (*counter >= value) return true;
+    for (double since = now(); *counter < value; relax())
+        if (now() - since > SPIN_NANOSECONDS) return false;
+    return true;
+}
+
 static void run_tasks(int thread) {
     for (int64_t task; (task = atomic_fetch_add(&pool.next_task, 1)) < pool.count;)
         pool.run(pool.context, task, thread);
@@ -61,7 +77,7 @@ static int take_seat(void) {
         if (seat > 0) {
             if (atomic_compare_exchange_weak(&pool.seats, &seat, seat - 1)) return seat;
         } else if (now() - idle_since < SPIN_NANOSECONDS) {
-            sched_yield();
+            relax();
         } else {
             pthread_mutex_lock(&pool.lock);
             pool.sleepers++;
@@ -114,7 +130,7 @@ void parallel_for(int64_t count, int threads, task_function *run, void *context)
     }
     run_tasks(0);
     int joined = helpers - atomic_exchange(&pool.seats, 0);
-    while (pool.finished < joined) sched_yield();
+    while (!wait_briefly(&pool.finished, joined)) sched_yield();
     pool.busy = false;
 }
 

@@ -21,6 +21,9 @@ int threads_for(double nanoseconds);
  * The caller is thread 0. It runs them all if the pool is busy, so calls may nest or overlap. */
 void parallel_for(int64_t count, int threads, task_function *run, void *context);
 
+/* Whether another thread brings the counter up to this value within a tenth of a millisecond. */
+bool wait_briefly(const _Atomic int64_t *counter, int64_t value);
+
 /* count * size bytes on a cache line, to be given to free(). NULL if there is no such memory. */
 void *allocate(int64_t count, int64_t size);
 

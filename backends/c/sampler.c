@@ -5,7 +5,6 @@
  */
 #include "sampler.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -14,6 +13,7 @@
 #define SHARED_BATCH_SIZE 100
 #define CHUNK_CANDIDATES 4096
 #define SLOT_BYTES (CHUNK_CANDIDATES * sizeof(double) + 2 * VECTOR_BYTES)
+#define SAMPLES_PER_THREAD 1024
 /* Fewer samples than this are not worth a vector of rounds. */
 #define FEWEST_IN_BULK 3
 
@@ -31,8 +31,9 @@ typedef struct {
     int64_t count, batch_size;
     char *scratch;
     uint64_t start;
+    int chunk_rounds;
     _Alignas(CACHE_LINE) _Atomic int64_t next_chunk;
-    _Alignas(CACHE_LINE) _Atomic int64_t turn;
+    _Alignas(CACHE_LINE) _Atomic int64_t turn; /* twice the chunks dealt, and one more while a chunk is being dealt */
     atomic_bool complete;
     progress progress;
 } run;
@@ -105,27 +106,30 @@ INLINE progress deal(const run *run, const chunk *chunk, progress at, bool writi
     return at;
 }
 
-/* A chunk is claimed only by a running thread, so the wait for an earlier one always ends. */
+/* If an earlier chunk is late, its thread has lost its processor: draw that chunk again rather than wait.
+ * Whichever copy comes first is dealt. */
 static void sample_in_turns(void *context, int64_t task, int thread) {
     run *run = context;
-    int rounds = CHUNK_CANDIDATES / round_candidates(&run->plan);
+    int rounds = run->chunk_rounds;
     while (!run->complete) {
-        int64_t number = run->next_chunk++;
+        int64_t number = run->next_chunk++, turn = 2 * number;
         chunk chunk = draw_chunk(run, run->start + number * rounds * round_blocks(&run->plan), rounds, thread);
-        for (int spins = 0; run->turn != number; spins++)
-            if (spins > 2000) sched_yield();
-        progress before = run->progress;
-        if (!run->complete) run->progress = deal(run, &chunk, before, false);
-        run->complete = run->progress.written == run->count;
-        run->turn = number + 1;
-        deal(run, &chunk, before, true);
+        if (!wait_briefly(&run->turn, turn)) {
+            run->next_chunk = (run->turn + 1) / 2;
+        } else if (atomic_compare_exchange_strong(&run->turn, &turn, turn + 1)) {
+            progress before = run->progress;
+            if (!run->complete) run->progress = deal(run, &chunk, before, false);
+            run->complete = run->progress.written == run->count;
+            run->turn = turn + 2;
+            deal(run, &chunk, before, true);
+        }
     }
 }
 
 static void sample_alone(run *run) {
     int candidates = round_candidates(&run->plan);
     for (int64_t left; (left = run->count - run->progress.written) > 0;) {
-        int64_t rounds = smaller(round_up(left * 9 / 8 / candidates + 1, ROUND_MULTIPLE), CHUNK_CANDIDATES / candidates);
+        int64_t rounds = smaller(round_up(left * 9 / 8 / candidates + 1, LANES), CHUNK_CANDIDATES / candidates);
         chunk chunk = draw_chunk(run, run->progress.position, (int)rounds, 0);
         run->progress = deal(run, &chunk, run->progress, true);
     }
@@ -148,8 +152,10 @@ static void sample_one_by_one(run *run) {
 static void sample_run(run *run, int most_threads) {
     run->progress.written = 0;
     run->progress.batch_left = smaller(run->batch_size, run->count);
-    int threads = (int)smaller(most_threads, run->count / (2 * CHUNK_CANDIDATES));
+    int threads = (int)smaller(most_threads, run->count / SAMPLES_PER_THREAD);
     if (threads > 1) {
+        int64_t candidates = smaller(run->count / (2 * threads), CHUNK_CANDIDATES);
+        run->chunk_rounds = (int)round_up(candidates / round_candidates(&run->plan), LANES);
         run->start = run->progress.position;
         run->next_chunk = run->turn = 0;
         run->complete = false;

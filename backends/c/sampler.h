@@ -10,8 +10,6 @@
 #include "philox.h"
 
 #define SMALLEST_RADIAL_UNIFORM 1e-7
-/* The vector code takes its rounds in multiples of this. */
-#define ROUND_MULTIPLE 16
 
 typedef enum { NORMAL, UNIFORM, EXPONENTIAL } method;
 
@@ -51,7 +49,7 @@ bool plan_batch(int dtype, double mean, double stdev, double low, double high, p
 /* z of one candidate of the round at `position`, or NaN if it is rejected, from the C library's double functions. */
 double exact_candidate(const plan *plan, uint64_t position, int index);
 
-/* Runs `rounds` rounds from `position`, and counts the samples. Each is stored with the number of its round,
+/* Runs a multiple of LANES rounds from `position`, and counts the samples. Each is stored with its round's number,
  * as a 32-bit integer at the start of a slot as wide as the sample. Both arrays need a vector to spare. */
 typedef int64_t draw_function(const plan *plan, uint64_t position, int rounds, void *samples, void *round_numbers);
 draw_function draw_floats, draw_doubles;

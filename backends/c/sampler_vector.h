@@ -6,10 +6,12 @@
  */
 #include "convert.h"
 #include "elementary.h"
+#include "philox_vector.h"
 #include "sampler.h"
 
 #define IN_DOUBT splat(INFINITY)
 #define PASS_ROUNDS 128
+#define PASS_VECTORS (PASS_ROUNDS / REAL_LANES * UNIFORMS)
 /* The vector functions' normals and logarithms are within 4 ulps of the spec's. This is 8 or more. */
 #define SLACK ((real)BY_PRECISION(0x1p-20, 0x1p-49))
 /* An acceptance chance is off by 2^-22 from power_of_two, and by under 2^-17 from an error in z. */
@@ -18,37 +20,13 @@
 #define PER_QUAD (16 / (int)sizeof(real))                /* lanes in a quad: 16 bytes, within which shuffles are cheap */
 #define QUADS (VECTOR_BYTES / 16)
 
-/* The product of each lane's low half. The high halves hold junk throughout. */
-INLINE ulongs wide_product(ulongs x, uint32_t multiplier) {
+/* Within each quad. */
+INLINE void interleave_floats(floats a, floats b, floats *first, floats *second) {
 #ifdef X86
-    return (ulongs)X86(mul_epu32)((X86_TYPE(i))x, (X86_TYPE(i))splat_ulongs(multiplier));
-#elif defined(NEON)
-    return (ulongs)vmull_n_u32(vmovn_u64((uint64x2_t)x), multiplier);
+    *first = X86(unpacklo_ps)(a, b), *second = X86(unpackhi_ps)(a, b);
 #else
-    return (x & 0xFFFFFFFF) * multiplier;
+    *first = (floats){a[0], b[0], a[1], b[1]}, *second = (floats){a[2], b[2], a[3], b[3]};
 #endif
-}
-
-/* The low halves of two vectors' lanes, as the low and the high halves of one. */
-INLINE ulongs join_halves(ulongs low, ulongs high) { return (low & 0xFFFFFFFF) | high << 32; }
-
-/* The blocks at two vectors of positions. Two chains hide each other's latency. */
-INLINE void philox_vectors(seeds seeds, const ulongs positions[2], ulongs words[2][4]) {
-    UNROLL for (int chain = 0; chain < 2; chain++) {
-        ulongs *c = words[chain];
-        c[0] = positions[chain], c[1] = positions[chain] >> 32;
-        c[2] = splat_ulongs(seeds.seed2), c[3] = splat_ulongs(seeds.seed2 >> 32);
-    }
-    UNROLL for (uint32_t round = 0; round < PHILOX_ROUNDS; round++) {
-        ulongs k0 = splat_ulongs((uint32_t)seeds.seed + round * PHILOX_KEY_STEP_0);
-        ulongs k1 = splat_ulongs((uint32_t)(seeds.seed >> 32) + round * PHILOX_KEY_STEP_1);
-        UNROLL for (int chain = 0; chain < 2; chain++) {
-            ulongs *c = words[chain];
-            ulongs p = wide_product(c[0], PHILOX_MULTIPLIER_0), q = wide_product(c[2], PHILOX_MULTIPLIER_1);
-            c[0] = (q >> 32) ^ (c[1] ^ k0), c[1] = q;
-            c[2] = (p >> 32) ^ (c[3] ^ k1), c[3] = p;
-        }
-    }
 }
 
 /* Which of REAL_LANES consecutive rounds a lane takes, such that interleaving within quads restores their order. */
@@ -57,26 +35,36 @@ INLINE int lane_round(int lane, int candidates) {
     return (place / together * QUADS + quad) * together + place % together;
 }
 
-/* One block of each of the rounds, as UNIFORMS vectors of random bits for every REAL_LANES rounds. */
+/* From the words of LANES rounds to a vector of random bits for each uniform of each REAL_LANES rounds. */
+INLINE void store_bits(const uints words[4], real_bits *bits) {
+#ifdef REAL_IS_DOUBLE
+    UNROLL for (int pair = 0; pair < 2; pair++) {
+        floats first, second;
+        interleave_floats((floats)words[2 * pair + 1], (floats)words[2 * pair], &first, &second);
+        bits[pair] = (real_bits)first, bits[pair + 2] = (real_bits)second;
+    }
+#else
+    UNROLL for (int i = 0; i < 4; i++) bits[i] = words[i];
+#endif
+}
+
+/* One block of each of the rounds. */
 static __attribute__((noinline)) void generate(const plan *plan, uint64_t position, int rounds, real_bits *bits) {
     seeds seeds = plan->seeds;
-    int blocks = round_blocks(plan);
-    bool paired = plan->method == EXPONENTIAL;
-    ulongs positions[2], words[2][4];
-    UNROLL for (int chain = 0; chain < 2; chain++) {
-        ulongs full, halved;
-        UNROLL for (int i = 0; i < DOUBLE_LANES; i++) {
-            int lane = BY_PRECISION(2 * i + chain, i), first = BY_PRECISION(0, chain * DOUBLE_LANES);
-            full[i] = first + lane_round(lane, UNIFORMS), halved[i] = first + lane_round(lane, UNIFORMS / 2);
-        }
-        positions[chain] = position + ((paired ? halved : full) << (blocks - 1));
+    uints full, halved, words[PHILOX_CHAINS][4];
+    UNROLL for (int i = 0; i < LANES; i++) {
+        int lane = BY_PRECISION(i, i / 4 * 2 + i % 2), first = BY_PRECISION(0, i / 2 % 2 * DOUBLE_LANES);
+        full[i] = first + lane_round(lane, UNIFORMS), halved[i] = first + lane_round(lane, UNIFORMS / 2);
     }
-    for (int round = 0; round < rounds; round += LANES, bits += 4) {
-        philox_vectors(seeds, positions, words);
-        UNROLL for (int i = 0; i < 4; i++)
-            bits[i] = (real_bits)BY_PRECISION(join_halves(words[0][i], words[1][i]),
-                                              join_halves(words[i / 2][i % 2 * 2 + 1], words[i / 2][i % 2 * 2]));
-        positions[0] += (uint64_t)(LANES * blocks), positions[1] += (uint64_t)(LANES * blocks);
+    int blocks = round_blocks(plan), step = LANES * blocks;
+    uints offsets = (plan->method == EXPONENTIAL ? halved : full) << (blocks - 1);
+    for (; rounds >= PHILOX_CHAINS * LANES; rounds -= PHILOX_CHAINS * LANES, position += PHILOX_CHAINS * step) {
+        philox_vectors(seeds, position, offsets, step, PHILOX_CHAINS, words);
+        UNROLL for (int chain = 0; chain < PHILOX_CHAINS; chain++, bits += 4) store_bits(words[chain], bits);
+    }
+    for (; rounds > 0; rounds -= LANES, position += step, bits += 4) {
+        philox_vectors(seeds, position, offsets, step, 1, words);
+        store_bits(words[0], bits);
     }
 }
 
@@ -93,12 +81,18 @@ INLINE reals verdict(reals z, masks accepted, masks doubtful) {
     return choose(doubtful, IN_DOUBT, (reals)((masks)z | ~accepted)); /* all ones is a NaN */
 }
 
-/* Accepts z if `allowed` and v <= exp(twice_exponent / 2). */
-INLINE reals by_chance(bool half, reals z, reals v, reals twice_exponent, masks allowed, masks doubtful) {
-    reals exponent = half ? R(twice_exponent / 2) * (real)M_LOG2E : twice_exponent * (real)(M_LOG2E / 2);
-    reals chance = power_of_two(greater(exponent, splat(-100)));
-    masks surely = v <= R(chance - CHANCE_SLACK), perhaps = v <= R(chance + CHANCE_SLACK);
-    return verdict(z, surely & allowed, doubtful | (surely ^ perhaps));
+/* The base-2 logarithm of exp(x / 2), within power_of_two's domain. */
+INLINE reals chance_exponent(bool half, reals x) {
+    return greater(half ? R(x / 2) * (real)M_LOG2E : x * (real)(M_LOG2E / 2), splat(-100));
+}
+
+/* Keeps each z whose uniform is at most 2^exponent. */
+INLINE void by_chance(bool half, const real_bits *bits, int stride, const reals *exponents, int vectors, reals *z) {
+    for (int i = 0; i < vectors; i++) {
+        reals v = uniform(half, bits[i * stride]), chance = power_of_two(exponents[i]);
+        masks surely = v <= R(chance - CHANCE_SLACK), perhaps = v <= R(chance + CHANCE_SLACK);
+        z[i] = verdict(z[i], surely, surely ^ perhaps);
+    }
 }
 
 /* 2 pi * u in double, then rounded. */
@@ -114,12 +108,12 @@ INLINE reals angle_of(reals u) {
 }
 
 INLINE void interleave(reals a, reals b, reals *first, reals *second) {
-#ifdef X86
-    *first = X86_REAL(unpacklo)(a, b), *second = X86_REAL(unpackhi)(a, b);
-#elif defined(REAL_IS_DOUBLE)
-    *first = (reals){a[0], b[0]}, *second = (reals){a[1], b[1]};
+#ifndef REAL_IS_DOUBLE
+    interleave_floats(a, b, first, second);
+#elif defined(X86)
+    *first = X86(unpacklo_pd)(a, b), *second = X86(unpackhi_pd)(a, b);
 #else
-    *first = (reals){a[0], b[0], a[1], b[1]}, *second = (reals){a[2], b[2], a[3], b[3]};
+    *first = (reals){a[0], b[0]}, *second = (reals){a[1], b[1]};
 #endif
 }
 
@@ -133,14 +127,29 @@ INLINE void put_in_order(reals *z, int candidates) {
     }
 }
 
-/* The loops below are split so that each is a short chain, of which the processor can overlap several. */
+/* The loops from here on are split so that each is a short chain, of which the processor overlaps several. */
+
+/* Of every other uniform, raised to `least`. That of 0 is finite and meaningless. */
+INLINE void logarithms(bool half, const real_bits *bits, real least, int count, reals *results, int stride) {
+    reduced_argument arguments[PASS_VECTORS / 2];
+    for (int i = 0; i < count; i++) {
+        reals u = uniform(half, bits[2 * i]);
+        arguments[i] = reduce_argument(least > 0 ? greater(u, splat(least)) : u);
+    }
+    for (int i = 0; i < count; i++) results[i * stride] = logarithm(arguments[i]);
+}
+
 INLINE void by_normals(const plan *plan, bool half, const real_bits *bits, int vectors, reals *z) {
     reals a = splat(plan->a), b = splat(plan->b);
-    for (int i = 0; i < vectors; i += 2)
-        z[i] = logarithm(greater(uniform(false, bits[i]), splat(SMALLEST_RADIAL_UNIFORM)));
+    logarithms(false, bits, SMALLEST_RADIAL_UNIFORM, vectors / 2, z, 2);
+    reduced_angle angles[PASS_VECTORS / 2];
     for (int i = 0; i < vectors; i += 2) {
-        reals radius = square_root(-2 * z[i]), sine, cosine;
-        sine_and_cosine(angle_of(uniform(false, bits[i + 1])), &sine, &cosine);
+        z[i] = square_root(-2 * z[i]);
+        angles[i / 2] = reduce_angle(angle_of(uniform(false, bits[i + 1])));
+    }
+    for (int i = 0; i < vectors; i += 2) {
+        reals radius = z[i], sine, cosine;
+        sine_and_cosine(angles[i / 2], &sine, &cosine);
         z[i] = sine * radius, z[i + 1] = cosine * radius;
     }
     for (int i = 0; i < vectors; i++) {
@@ -153,27 +162,29 @@ INLINE void by_normals(const plan *plan, bool half, const real_bits *bits, int v
 
 INLINE void by_uniforms(const plan *plan, bool half, const real_bits *bits, const real_bits *more, int vectors,
                         reals *z) {
+    reals exponents[PASS_VECTORS];
     real a = plan->a, width = plan->width, peak = plan->peak;
     for (int i = 0; i < vectors; i++) {
-        reals proposal = R(R(uniform(half, bits[i]) * width) + a);
-        z[i] = by_chance(half, proposal, uniform(half, more[i]), R(peak - R(proposal * proposal)), ~(masks){0},
-                         (masks){0});
+        z[i] = R(R(uniform(half, bits[i]) * width) + a);
+        exponents[i] = chance_exponent(half, R(peak - R(z[i] * z[i])));
     }
+    by_chance(half, more, 1, exponents, vectors, z);
 }
 
 INLINE void by_exponentials(const plan *plan, bool half, const real_bits *bits, int vectors, reals *z) {
+    reals exponents[PASS_VECTORS / 2];
     real a = plan->a, b = plan->b, rate = plan->rate;
-    for (int i = 0; i < vectors; i++) {
-        reals u = uniform(half, bits[2 * i]);
-        z[i] = choose(u == 0, splat(INFINITY), R(R(logarithm(u)) / -rate));
-    }
+    logarithms(half, bits, 0, vectors, z, 1);
+    for (int i = 0; i < vectors; i++) z[i] = R(R(z[i]) / -rate);
     /* Far out, rounding can bring the rate down to a, and then the chance ignores z. */
     masks follows_z = splat(a) < rate;
     for (int i = 0; i < vectors; i++) {
         reals proposal = R(z[i] + a), x = R(rate - choose(follows_z, proposal, splat(a)));
+        exponents[i] = chance_exponent(half, R(-x * x));
         masks doubtful = half ? (masks){0} : (z[i] * (1 - SLACK) + a < b) ^ (z[i] * (1 + SLACK) + a < b);
-        z[i] = by_chance(half, proposal, uniform(half, bits[2 * i + 1]), R(-x * x), proposal < b, doubtful);
+        z[i] = verdict(proposal, (proposal < b) & (uniform(half, bits[2 * i]) > 0), doubtful);
     }
+    by_chance(half, bits + 1, 2, exponents, vectors, z);
 }
 
 #if VECTOR_BYTES == 32
@@ -219,8 +230,8 @@ static __attribute__((noinline, cold)) void settle(const plan *plan, uint64_t po
 }
 
 INLINE int64_t draw(const plan *plan, bool half, uint64_t position, int rounds, real *samples, real *round_numbers) {
-    real_bits bits[2][PASS_ROUNDS / REAL_LANES * UNIFORMS];
-    reals z[PASS_ROUNDS / REAL_LANES * UNIFORMS];
+    real_bits bits[2][PASS_VECTORS];
+    reals z[PASS_VECTORS];
     int candidates = round_candidates(plan), shift = candidates / 2;
     reals scale = splat(plan->scale), mean = splat(plan->mean), low = splat(plan->low), high = splat(plan->high);
     masks numbers;
