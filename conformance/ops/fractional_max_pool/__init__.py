@@ -1,0 +1,1 @@
+"""FractionalMaxPool's cases, judge and catalogued kernels."""

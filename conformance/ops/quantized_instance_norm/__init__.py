@@ -1,0 +1,1 @@
+"""QuantizedInstanceNorm's cases, judge and catalogued kernels."""
