@@ -46,7 +46,8 @@ def distinguishing(step: Step) -> dict[str, list[Step]]:
     negative = [(3, 9), (-3, 9), (3, -9), (-3, -9), (-4, 9), (3, -10), (2**32 - 3, 9), (3, 2**32 - 9), (-3, -9)]
     extreme = [(-1, -1), (_LOWEST, _LOWEST), (_HIGHEST, _HIGHEST), (_LOWEST, _HIGHEST), (2**31, 1), (1, 2**31), (1, 1)]
     # Equal sums, differences, products and exclusive ors, swaps, and pairs that cancel to zero.
-    combined = [*product((1, 2, 3), repeat=2), (1, 4), (4, 1), (1, -1), (1, 23), (12, 3), (1, 32), (1, 0), (0, 1)]
+    small = (1, 2, 3)
+    combined = [*product(small, small), (1, 4), (4, 1), (1, -1), (1, 23), (12, 3), (1, 32), (1, 0), (0, 1)]
     return {
         "seeds-every-bit": seeded(step, [_BUSY, *flips]),
         "seeds-negative": seeded(step, negative),

@@ -52,7 +52,8 @@ def binomial_surprise(successes: Any, trials: Any, least: Any, most: Any = None)
 
     The trials are independent, with values in [0, 1], and their average chance of success lies from `least`
     to `most` (by default, `least`). Chernoff's bound, as in Hoeffding (1963), theorem 1: a share s beyond p
-    has probability at most exp(-trials * KL(s, p)). It also holds for draws without replacement.
+    has probability at most exp(-trials * KL(s, p)). It also holds for draws without replacement,
+    and for dependent trials if the limits hold for each one whatever came before.
     """
     share = np.asarray(successes / np.maximum(trials, 1))
     chance = np.minimum(np.maximum(share, least), least if most is None else most)

@@ -20,7 +20,7 @@ Parameter = float | tuple[float, ...] | Fill
 Parameters = Sequence[Parameter]
 """The mean, stdev, minval and maxval."""
 
-METHODS: dict[str, Parameters] = {
+METHODS = {
     "normal": (10.5, 1.5, 7.25, 14.5),
     "uniform": (-7.0, 2.5, -9.0, -4.25),
     "exponential": (1.25, 0.75, 2.0, 4.5),

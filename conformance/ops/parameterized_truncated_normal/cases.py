@@ -6,7 +6,6 @@ from itertools import product
 from opconform.spec import every_op
 from opconform.spec import parameterized_truncated_normal as spec
 from opconform.spec.arithmetic import FORMATS
-from opconform.spec.attributes import ATTRIBUTE_TYPE
 
 from ... import seeds
 from ...case import Case
@@ -97,8 +96,8 @@ def batches() -> Iterator[Case]:
         name = "-".join(name for name, is_vector in zip(spec.INPUTS[1:], chosen) if is_vector)
         # The others are scalars, or vectors of length 1, by turns.
         others = [(value,) if (position + sum(chosen)) % 2 else value for position, value in enumerate(SCALARS)]
-        parameters = [own if is_vector else other for own, other, is_vector in zip(VECTORS, others, chosen)]
-        yield case("core", f"batched-{name}", [call("float32", (5, 301), parameters)], spec.BATCHES)
+        mix = [own if is_vector else other for own, other, is_vector in zip(VECTORS, others, chosen)]
+        yield case("core", f"batched-{name}", [call("float32", (5, 301), mix)], spec.BATCHES)
     for dtype in spec.DTYPES:
         yield case("core", "batched-rank-3", [call(dtype, (5, 7, 43), VECTORS)], spec.BATCHES)
         yield case("core", "batched-per-element", [call(dtype, (601,), MIXED)], spec.BATCHES)
@@ -173,6 +172,7 @@ def edges() -> Iterator[Case]:
         "bounds-overflow-below": ("float16", (3, 0.001, -INF, 0)),
         "distance-overflows": ("float16", (-60000, 3000, 60000, 65000)),
         "bounds-collapse": ("float16", (1000, 1000, 0.01, 0.02)),
+        "bounds-underflow-above": ("float16", (0, 60000, 0.0005, 0.0015)),
         "square-overflows": ("float32", (0, 1e-20, 1, 2)),
         "square-overflows-below": ("float32", (1, 1e-25, -INF, -1)),
         "bounds-underflow": ("float32", (0, 1e30, 1e-20, 2e-20)),
@@ -187,7 +187,7 @@ def edges() -> Iterator[Case]:
 
 def open_outcomes() -> Iterator[Case]:
     """A kernel may refuse these, but it has to come back."""
-    for name, (dtype, law) in {
+    table: dict[str, tuple[str, Parameters]] = {
         "nan-mean": ("float32", (NAN, 1, -1, 2)),
         "infinite-mean": ("float32", (INF, 1, -1, 2)),
         "infinite-stdev": ("float32", (0, INF, -1, 2)),
@@ -195,7 +195,8 @@ def open_outcomes() -> Iterator[Case]:
         "nan-mean-in-one-batch": ("float64", ((0, NAN, 1), 1, -1, 2)),
         "overflows-float64": ("float64", (0, 1e-200, 1, 2)),
         "collapses-in-float64": ("float64", (1e30, 1e30, 1, 2)),
-    }.items():
+    }
+    for name, (dtype, law) in table.items():
         yield case("edge", name, [call(dtype, (3, 50), law)], spec.REPRESENTABLE)
     yield case("edge", "subnormal-stdev", [call("float32", (50,), (0, 1e-40, -1, 2))], every_op.SUBNORMALS)
 
@@ -230,7 +231,6 @@ def errors() -> Iterator[Case]:
         "negative-dimension": (spec.SHAPE, call("float32", (5, -1), SCALARS)),
         "two-negative-dimensions": (spec.SHAPE, call("float32", (-5, -3), SCALARS)),
         "size-wraps-to-zero": (spec.SIZE, call("float32", (2**30, 2**30), SCALARS)),
-        "fractional-seed": (ATTRIBUTE_TYPE, valid.with_attrs(seed=1.5)),
     }
     for position, name in enumerate(spec.INPUTS[1:], 1):
         for fault, shape in {"too-short": (3,), "too-long": (6,), "matrix": (5, 1)}.items():

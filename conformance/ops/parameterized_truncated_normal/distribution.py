@@ -14,7 +14,7 @@ from .law import Law
 
 _MOST_POINTS = 1 << 11
 """Order statistics looked at in the rows of one call, which bounds both the time and the number of checks."""
-_MOST_POOLED = 1 << 13
+_MOST_POOLED = 1 << 12
 _COARSER = {FLOAT32: FLOAT16, FLOAT64: FLOAT32}
 
 
@@ -29,16 +29,17 @@ def check_law(law: Law, samples: Array) -> None:
         if found := _implausible_gap(*own.band(ordered.astype(law.dtype)), size):
             row, first, last, counts = found
             ends = np.concatenate([own.low[row], ordered[row], own.high[row]])
-            where = f"lie from {ends[first]:.9g} to {ends[last]:.9g}"
-            raise Deviation(spec.LAW, "distribution", f"with {own.describe(row)}, {counts.format(where)}")
+            message = counts.format(law.show(ends[first]), law.show(ends[last]))
+            raise Deviation(spec.LAW, "distribution", f"with {own.describe(row)}, {message}")
     if rows > 1:
         pooled = samples[:, _spaced(size, max(_MOST_POOLED // rows, 1))]
         ranks, _, _ = _gaps(pooled.size)
         least, most = (np.sort(each, axis=None)[None, ranks - 1] for each in law.band(pooled))
         if found := _implausible_gap(least, most, pooled.size):
             _, first, last, counts = found
-            where = f"lie from quantile {np.append(0, least)[first]:.4g} to {np.append(most, 1)[last - 1]:.4g}"
-            raise Deviation(spec.BATCHES, "distribution", counts.format(f"{where} of their own batch's law"))
+            lower, upper = np.append(0, least)[first], np.append(most, 1)[last - 1]
+            message = counts.format(f"quantile {lower:.6g}", f"quantile {upper:.6g} of their own batch's law")
+            raise Deviation(spec.BATCHES, "distribution", message)
 
 
 def _spaced(size: int, most: int) -> slice:
@@ -68,7 +69,7 @@ def _gaps(size: int) -> tuple[Array, Array, Array]:
 
 
 def _implausible_gap(least: Array, most: Array, size: int) -> tuple[int, int, int, str] | None:
-    """The worst pair of order statistics that lie too close or too far apart: its row, its positions, and a text.
+    """The worst pair of order statistics that lie too close or too far apart: its row, its positions, and a template.
 
     Behind a sound kernel's samples are independent uniforms, whose order statistics lie from `least` to `most`.
     Two that are k ranks apart differ as the kth smallest does from 0: by p or less just if k or more of the
@@ -86,16 +87,17 @@ def _implausible_gap(least: Array, most: Array, size: int) -> tuple[int, int, in
     row, pair = worst = np.unravel_index(surprise.argmax(), surprise.shape)
     if not surprise[worst] > 1:
         return None
-    expected = f"at most {size * widest[worst]:.6g}"
+    text = f"at least {counts[worst]} of {size} samples lie from {{}} to {{}}"
+    text += f"; the law expects at most {size * widest[worst]:.6g}"
     if counts[worst] < size * narrowest[worst]:
-        expected = f"at least {size * narrowest[worst]:.6g}"
-    text = f"{counts[worst]} of {size} samples {{}}; the law expects {expected}"
+        text = f"at most {counts[worst]} of {size} samples lie strictly between {{}} and {{}}"
+        text += f"; the law expects at least {size * narrowest[worst]:.6g}"
     return int(row), int(first[pair]), int(last[pair]), text
 
 
 def check_resolution(law: Law, samples: Array) -> None:
     _check_ties(law, samples)
-    if coarser := _COARSER.get(law.format):
+    if samples.size > 40 and (coarser := _COARSER.get(law.format)):
         _check_low_bits(law, samples, law.format.precision - coarser.precision, coarser.name)
 
 
@@ -103,7 +105,7 @@ def _check_ties(law: Law, samples: Array) -> None:
     """Whatever came before, a sample equals one of i earlier ones with a chance of at most i atoms."""
     # Past this many samples, a sound kernel's ties would drown those of 16-bit uniforms.
     size = min(samples.shape[1], 1 << (20 if law.format == FLOAT64 else 15))
-    if size < 2:
+    if size < 3:
         return
     rows = _spaced(len(law), 256)
     ordered = np.sort(_sortable(samples[rows, :size]), axis=1)

@@ -98,7 +98,7 @@ def stratified(*inputs: Array, **attrs: Any) -> Array:
 def _reseeded(job: Job, seed: int, seed2: int) -> Array:
     """With these in place of the seeds, unless both were zero."""
     if job.attrs != spec.Attrs():
-        job.random = np.random.default_rng([*salted(seed, 1).entropy, *salted(seed2, 1).entropy])  # type: ignore[misc]
+        job.random = np.random.default_rng([salted(seed, 1).generate_state(4), salted(seed2, 1).generate_state(4)])
     return job.run()
 
 

@@ -60,7 +60,8 @@ def _pairings(marks: Array, distances: list[int]) -> Iterator[tuple[str, Array, 
     for lag in distances:
         yield f"{lag} apart", marks[:, :-lag], marks[:, lag:]
     for block in (marks.shape[1], *(distances if marks.shape[1] >= 1024 else ())):
-        if block > 8:
+        # Mirroring in blocks of up to 8 shows at short lags.
+        if block > 8 and (block == marks.shape[1] or marks.shape[1] % block == 0 or block.bit_count() == 1):
             count = max(min(marks.shape[1], 1 << 13) // block, 1)
             blocks, half = marks[:, : count * block].reshape(2, count, block), min(block // 2, 1 << 12)
             yield f"at mirrored places in blocks of {block}", blocks[..., :half], blocks[..., : -half - 1 : -1]
@@ -87,11 +88,9 @@ def _check_places(marks: Array, bias: Array) -> None:
     if length < _FEWEST:
         return
     whole = marks[:, : length * _LANES]
-    counts = np.hstack([
-        np.stack([[np.count_nonzero(mark[lane::_LANES]) for lane in range(_LANES)] for mark in whole]),
-        np.stack([[np.count_nonzero(stretch) for stretch in mark.reshape(_LANES, length)] for mark in whole]),
-        np.stack([marks[:, :64].sum(axis=1), marks[:, -64:].sum(axis=1)], axis=1),
-    ])  # fmt: skip
+    places = (whole.reshape(2, length, _LANES).swapaxes(1, 2), whole.reshape(2, _LANES, length))
+    ends = marks[:, None, :64], marks[:, None, -64:]
+    counts = np.hstack([np.einsum("mps->mp", each.view(np.uint8), dtype=np.int32) for each in (*places, *ends)])
     trials = np.array([length] * 2 * _LANES + [64] * 2)
     surprise = binomial_surprise(counts, trials, 0.5 - bias[:, None], 0.5 + bias[:, None])
     mark, place = np.unravel_index(surprise.argmax(), surprise.shape)

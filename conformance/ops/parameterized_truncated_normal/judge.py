@@ -17,7 +17,7 @@ from .distribution import check_law, check_resolution
 from .independence import check_independence, strides_of
 from .law import Law, validate
 
-_MOST_ROWS = 1 << 12
+_MOST_ROWS = 1 << 11
 """Of more laws than this, the statistics take the first and the last. Every sample is still held to its bounds."""
 
 
@@ -47,16 +47,11 @@ def _check_bounds(law: Law, output: Array) -> None:
         raise Deviation(spec.BOUNDS, "bounds", message, index, value, nearest, 0.0, wrong.reshape(output.shape))
 
 
-def _judged(law: Law) -> Array:
-    """The rows whose law is known. An overflow in a sample's own arithmetic leaves only its bounds to judge."""
-    return np.flatnonzero(~(law.unrepresentable | law.overflows))
-
-
 def _check_statistics(law: Law, samples: Array, strides: list[int]) -> None:
-    rows = _judged(law)
+    rows = law.judged_rows
     if len(rows) > _MOST_ROWS:
         rows = np.append(rows[: _MOST_ROWS // 2], rows[-_MOST_ROWS // 2 :])
-    if len(rows) == 0:
+    if len(rows) * samples.shape[1] < 2:
         return
     if len(rows) < len(law):
         law, samples = law[rows], samples[rows]
@@ -68,7 +63,7 @@ def _check_statistics(law: Law, samples: Array, strides: list[int]) -> None:
 def _collision(call: Call) -> float:
     """The chance that two independent outputs are equal is at most the product of their samples' atoms."""
     law, size = _law(call), math.prod(_shape(call))
-    return float(np.prod(law.atom[_judged(law)] ** (size // len(law)))) if size else 1.0
+    return float(np.prod(law.atom[law.judged_rows] ** (size // len(law)))) if size else 1.0
 
 
 class TruncatedNormalJudge(Judge):

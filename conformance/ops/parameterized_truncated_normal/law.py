@@ -41,7 +41,9 @@ class Law:
     @classmethod
     def of(cls, parameters: Sequence[Array]) -> "Law":
         """One row for each batch, or a single row if they all have the same parameters."""
-        columns = np.array(np.broadcast_arrays(*parameters), np.float64).reshape(4, -1, 1)
+        columns = np.empty((4, np.broadcast(*parameters).size, 1))
+        for column, parameter in zip(columns, parameters):
+            column[:, 0] = parameter
         if columns.size and (columns == columns[:, :1]).all():
             return _single(parameters[0].dtype, columns[:, 0].tobytes())
         return cls(parameters[0].dtype, *columns)
@@ -52,8 +54,12 @@ class Law:
     def __getitem__(self, rows: Any) -> "Law":
         return Law(self.dtype, self.mean[rows], self.stdev[rows], self.low[rows], self.high[rows])
 
+    def show(self, value: Any) -> str:
+        """With the digits that tell it from its neighbours in the dtype."""
+        return str(self.dtype.type(value))
+
     def describe(self, row: int) -> str:
-        mean, stdev, low, high = (f"{each[row, 0]:.9g}" for each in (self.mean, self.stdev, self.low, self.high))
+        mean, stdev, low, high = (self.show(each[row, 0]) for each in (self.mean, self.stdev, self.low, self.high))
         return f"mean {mean}, stdev {stdev} and bounds [{low}, {high}]"
 
     @cached_property
@@ -147,6 +153,11 @@ class Law:
         return ~(farthest <= self.format.largest)
 
     @cached_property
+    def judged_rows(self) -> Array:
+        """The rest have only their bounds judged."""
+        return np.flatnonzero(~(self.unrepresentable | self.overflows))
+
+    @cached_property
     def limits(self) -> tuple[Array, Array]:
         """The bounds, except that a subnormal one may be flushed, and only a sample that overflows may be infinite."""
         largest = np.where(self.overflows, np.inf, self.format.largest)
@@ -185,11 +196,13 @@ class Law:
         With unit roundoff u, and in stdevs: standardising moves a bound a by 2u|a|; drawing z and scaling it add
         2u|z|; and uniform proposals, whose interval of width d starts within min(d, 1.3) + |z| of z, bring the total
         to at most 4u|z| + u min(4d, 5.2). Rounding z^2 / 2 in an acceptance test, or inverting the logarithm of a
-        tail, is worth up to 4u|z| more. 2u|x| covers a wider kernel's own addition of the mean.
+        tail, is worth up to 4u|z| more. 2u|x| covers a wider kernel's own addition of the mean. A kernel that
+        inverts the distribution function in float64 has z to 8 of float64's roundoffs, however narrow the interval.
         """
         unit, underflow = self._working
         rounding = 8 * unit * np.abs(values - self.mean) + 8 * unit * (self._span if span is None else span)
-        return rounding + 2 * unit * np.abs(values) + (underflow * self.stdev + _underflow(self.format))
+        floor = (underflow + 8 * FLOAT64.unit_roundoff) * self.stdev + _underflow(self.format)
+        return rounding + 2 * unit * np.abs(values) + floor
 
     def band(self, samples: Array) -> tuple[Array, Array]:
         """The least and the most that the exact law's distribution function can have been, at these samples' draws."""

@@ -51,7 +51,7 @@ def stream() -> Iterator[Case]:
         for name, (shape, parameters) in calls.items():
             yield case("stream", name, [call(dtype, shape, parameters)], spec.STREAM)
     for name, law in METHODS.items():
-        one_batch = call("float32", (1, 4500), [(value,) for value in law])  # type: ignore[misc]
+        one_batch = call("float32", (1, 4500), by_batch([law]))
         yield case("stream", f"one-long-batch-{name}", [one_batch], spec.STREAM)
     step = call("float32", (9,), LAWS["normal"])
     values = (0, -1, 2**40 + 5, -(2**63))
