@@ -22,10 +22,10 @@ def test_python(opconform, examples):
     run = opconform("run", "--backend", source, *SMALL, "--level", "defaults")
     assert (run.status, {result["verdict"] for result in run.results.values()}) == (0, {"pass"})
 
-    bug = with_bug(source, "channel + depth_radius + 1", "channel + depth_radius")
+    bug = with_bug(source, "alpha * energy", "alpha / (2 * depth_radius + 1) * energy")
     run = opconform("run", "--backend", bug, "--op", "lrn", "--level", "core", "--dtype", "float32")
     assert run.status == 1
-    assert "window" in run.report["findings"][0]["matches"]
+    assert "alpha" in run.report["findings"][0]["matches"]
 
 
 @pytest.mark.skipif(not (shutil.which("javac") and GSON.exists()), reason="needs a JDK and Gson")

@@ -28,7 +28,7 @@ def test_a_broken_set_up_is_an_error_and_no_verdict(opconform, source, shown):
     assert "importlib" not in run.text
 
 
-@pytest.mark.parametrize("module", ["json", "colorsys", "tabulate"])
+@pytest.mark.parametrize("module", ["json", "sched", "tabulate"])
 def test_a_file_may_have_the_name_of_a_module_that_it_imports(opconform, module):
     Path("neighbour.py").write_text(SOUND)
     Path(f"{module}.py").write_text(f"from neighbour import lrn\nimport {module}\nassert 'lrn' not in dir({module})")
@@ -37,8 +37,8 @@ def test_a_file_may_have_the_name_of_a_module_that_it_imports(opconform, module)
 
 def test_a_file_imports_its_neighbours_first(opconform):
     Path("port").mkdir()
-    Path("port/colorsys.py").write_text(SOUND)
-    Path("port/kernel.py").write_text("from colorsys import lrn\nVERSION = 7")
+    Path("port/sched.py").write_text(SOUND)
+    Path("port/kernel.py").write_text("from sched import lrn\nVERSION = 7")
     run = opconform("run", "--backend", "port/kernel.py", *ONE_CASE)
     assert (run.status, run.report["backends"][0]["version"]) == (0, "7")
 
