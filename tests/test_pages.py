@@ -186,6 +186,8 @@ def test_backends_given_by_path_stay_apart_without_their_folders():
         ({"results": [result("lrn/core/float32/a")]}, "two results for 'lrn/core/float32/a'"),
         ({"format": 2}, "upgrade opconform"),
         ({"arithmetic": "exact"}, "unknown arithmetic"),
+        ({"results": [REFUSED | {"share": 10**400}]}, "damaged"),
+        ({"results": [REFUSED | {"op": "\ud800"}]}, "is not a name"),
         ({"backends": []}, "lists no backend"),
         ({"backends": [{"name": "x", "ops": []}]}, "not among its backends"),
         ({"results": [REFUSED | {"error_map": {"wrong": 1}}]}, "error_map"),

@@ -88,8 +88,8 @@ def _diagnosed(runs: Runs, left: dict[tuple[str, str], Result]) -> Iterator[Entr
     groups = defaultdict(list)
     for failure in left.values():  # a report that another tool wrote may have no diagnosis
         groups[failure.backend, failure.op, KINDS[kind_of(failure)].lower()].append(failure)
-    for key, failures in groups.items():
-        yield _entry(Finding(*key, cases=[]), failures)
+    for (backend, op, symptom), failures in groups.items():
+        yield _entry(Finding(backend, op, symptom, []), failures)
 
 
 def _entry(finding: Finding, failures: list[Result]) -> Entry:

@@ -99,10 +99,10 @@ def _require_same(what: str, one: tuple[object, Path], other: tuple[object, Path
 
 
 def _load(path: Path) -> Report:
-    report = _load_gzipped(path) if path.suffix.lower() == ".gz" else load_report(path)
     try:
+        report = _load_gzipped(path) if path.suffix.lower() == ".gz" else load_report(path)
         _check(report)
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise SetupError(f"{path} is damaged: {error}") from None
     return report
 
@@ -133,6 +133,8 @@ def _check(report: Report) -> None:
     for result in report.results:
         if result.backend not in names:
             raise ValueError(f"it has a result of {result.backend!r}, which is not among its backends")
+        if not all(map(str.isidentifier, (result.op, result.level, result.dtype))):
+            raise ValueError(f"the op, level or dtype of {result.case!r} is not a name")
         if result.error_map is not None and not from_json(ErrorMap, result.error_map, "error_map").is_drawable():
             raise ValueError(f"the error_map of {result.case!r} is malformed")
     failures = {(result.backend, result.case) for result in report.results if result.failed}
@@ -193,7 +195,7 @@ def _without_folders(name: str) -> str:
 
 
 def _public(text: str) -> str:
-    text = printable(text)
+    text = printable(text).encode(errors="backslashreplace").decode()
     return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
 
 
