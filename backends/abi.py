@@ -45,6 +45,8 @@ class Tensor(ctypes.Structure):
 
 
 _Message = ctypes.c_char * MESSAGE_SIZE
+_size_at = ctypes.c_size_t.from_address
+_OBJECT_HEADER = object.__basicsize__
 _TENSOR_SIZE = ctypes.sizeof(Tensor)
 _SCALARS: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_float, bool: ctypes.c_bool, str: ctypes.c_char_p}
 
@@ -69,11 +71,9 @@ class Call:
         return tensors
 
 
-def address(array: Any) -> int:
-    try:  # a third of the time that `array.ctypes` takes
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
-    except (TypeError, ValueError):  # read-only, empty or bfloat16
-        return array.ctypes.data
+def address(array: Array) -> int:
+    """`array.ctypes.data` in a tenth of the time: NumPy's ABI puts the pointer right after the object's header."""
+    return _size_at(id(array) + _OBJECT_HEADER).value
 
 
 def dense(array: Array) -> Array:
