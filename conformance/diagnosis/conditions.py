@@ -38,8 +38,6 @@ def split_by_condition(failing: Sequence[Record], passing: Sequence[Record]) -> 
         group, condition = _best(left, passing, whole=False)
         if not condition:
             break
-        if len(group) >= 0.8 * len(left) and (whole := shared_condition(left, passing)):
-            group, condition = left, whole  # a few stragglers are no sign of a second cause
         yield group, condition if len(group) == len(failing) else condition.removeprefix("only ")
         taken = {record.result.case for record in group}
         left = [record for record in left if record.result.case not in taken]
@@ -65,8 +63,11 @@ def _best(failing: Sequence[Record], passing: Sequence[Record], whole: bool) -> 
         split = _surprise(bad, inside) + _surprise(len(failing) - bad, len(records) - inside)
         return _surprise(len(failing), len(records)) - split - toll * len(condition.tests)
 
-    def is_precise(condition: _Condition) -> bool:
-        return (condition.holds & failures).bit_count() >= _LEAST_PRECISION * condition.holds.bit_count()
+    def is_telling(condition: _Condition) -> bool:
+        inside, bad = condition.holds.bit_count(), (condition.holds & failures).bit_count()
+        if len(condition.tests) == 1 and 2 * (inside - bad) <= len(records) - len(failing):
+            return True  # it rules out most of the passes
+        return bad >= _LEAST_PRECISION * inside
 
     beam, found = [_Condition((), (1 << len(records)) - 1)], []
     for _ in range(_MOST_TESTS):
@@ -76,7 +77,7 @@ def _best(failing: Sequence[Record], passing: Sequence[Record], whole: bool) -> 
                 holds = start.holds & test.holds
                 longer.setdefault(holds, _Condition(start.tests + test.tests, holds))
         beam = sorted(longer.values(), key=worth, reverse=True)[:_BEAM]
-        found += [each for each in beam if len(each.tests) == 1 or is_precise(each)]
+        found += [each for each in beam if is_telling(each)]
     best = max(found, key=worth, default=None)
     if best is None or worth(best) <= 0:
         return [], ""
