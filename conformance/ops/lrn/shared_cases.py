@@ -129,7 +129,7 @@ def small_sizes(make: Maker) -> Iterator[Case]:
 def attributes(make: Maker) -> Iterator[Case]:
     """Betas that have a shortcut, and their near neighbours: a large base magnifies the difference."""
     for beta, (side, shift) in product((0.25, 0.5, 0.75, 1, 2, 3), {"": 0, "over-": 1, "under-": -1}.items()):
-        layer = Layer((1, 1, 2, 5), 1, beta=beta * (1 + shift * 2**-20), fill=Wide(8, 12))
+        layer = Layer((1, 1, 2, 5), 1, beta=beta * (1 + shift * 2**-20), fill=Wide(5, 8))
         yield make.single("core", "float32", f"beta-{side}{beta}", layer)
     for name, layer in FAR_ATTRIBUTES.items():
         yield make.single("core", "float32", name, layer)
@@ -160,9 +160,10 @@ def data(make: Maker) -> Iterator[Case]:
 
 def sharp(make: Maker) -> Iterator[Case]:
     """The bound is tightest for one term and a base near 1, and a high beta magnifies any early rounding."""
-    for dtype, beta in product(DTYPES, (2.0, 8.0)):
-        layer = Layer((1, 2, 7, 16), 0, 1 / 64, 1.0, beta, Uniform(0.98, 1.04))
-        yield make.single("core", dtype, f"base-near-1-beta-{beta:g}", layer)
+    sources = {"square": (1 / 64, Uniform(0.98, 1.04)), "bias": (1.0, Uniform(-0.1, 0.12))}
+    for dtype, beta, (source, (bias, fill)) in product(DTYPES, (2.0, 8.0), sources.items()):
+        layer = Layer((1, 2, 5, 16), 0, bias, 1.0, beta, fill)
+        yield make.single("core", dtype, f"base-near-1-from-{source}-beta-{beta:g}", layer)
 
 
 def repeated(make: Maker) -> Iterator[Case]:
