@@ -3,6 +3,8 @@
 #include "vector.h"
 
 #define TASK_BYTES (128 << 10)
+#define BLOCK 4
+#define PREFETCH_BYTES 2048
 
 typedef struct {
     const char *input;
@@ -79,12 +81,28 @@ INLINE floats pool_cell(int dtype, const char *corner, int64_t rows, int64_t row
     return best;
 }
 
+/* BLOCK vectors of a cell's channels, which share the work of finding each pixel. */
+INLINE void pool_block(int dtype, const char *corner, int64_t rows, int64_t row_bytes, int64_t columns,
+                       int64_t pixel_bytes, int64_t last, char *output) {
+    floats best[BLOCK];
+    UNROLL for (int i = 0; i < BLOCK; i++) best[i] = lowest(dtype);
+    for (int64_t row = 0; row < rows; row++, corner += row_bytes)
+        for (int64_t column = 0; column < columns; column++) {
+            const char *at = corner + (column == columns - 1 ? last : smaller(column * pixel_bytes, last));
+            UNROLL for (int i = 0; i < BLOCK; i++)
+                best[i] = maximum(dtype, load_floats(at + i * VECTOR_BYTES), best[i]);
+            UNROLL for (int i = 0; i < BLOCK * VECTOR_BYTES; i += CACHE_LINE)
+                __builtin_prefetch(at + PREFETCH_BYTES + i);
+        }
+    UNROLL for (int i = 0; i < BLOCK; i++) store_floats(output + i * VECTOR_BYTES, best[i]);
+}
+
 INLINE void pool_line(const job *job, int dtype, const char *input, int64_t rows, int64_t columns, char *output) {
     const int64_t *cuts = job->columns;
     int64_t pixel_bytes = job->pixel_bytes, row_bytes = job->width * pixel_bytes, cells = job->column_cells;
     int64_t overlap = job->overlapping, width = job->width;
     /* A pixel shorter than a vector spills into its neighbours, except near the end of the line. */
-    int64_t spilling = pixel_bytes >= VECTOR_BYTES ? cells : cells - (VECTOR_BYTES - 1) / pixel_bytes;
+    int64_t spilling = pixel_bytes >= VECTOR_BYTES ? cells : cells - overlap - (VECTOR_BYTES - 1) / pixel_bytes;
     int64_t last_vector = larger(pixel_bytes - VECTOR_BYTES, 0);
     for (int64_t cell = 0; cell < cells; cell++, output += pixel_bytes) {
         const char *corner = input + cuts[cell] * pixel_bytes;
@@ -94,10 +112,14 @@ INLINE void pool_line(const job *job, int dtype, const char *input, int64_t rows
             store_first(output, pool_cell(dtype, corner, rows, row_bytes, columns, pixel_bytes, last, lanes), lanes);
             continue;
         }
-        for (int64_t i = 0; i < last_vector; i += VECTOR_BYTES)
-            store_floats(output + i, pool_cell(dtype, corner + i, rows, row_bytes, columns, pixel_bytes, last, LANES));
-        store_floats(output + last_vector,
-                     pool_cell(dtype, corner + last_vector, rows, row_bytes, columns, pixel_bytes, last, LANES));
+        int64_t i = 0;
+        for (; i + BLOCK * VECTOR_BYTES <= pixel_bytes; i += BLOCK * VECTOR_BYTES)
+            pool_block(dtype, corner + i, rows, row_bytes, columns, pixel_bytes, last, output + i);
+        for (; i < pixel_bytes; i += VECTOR_BYTES) {
+            int64_t at = smaller(i, last_vector);
+            floats best = pool_cell(dtype, corner + at, rows, row_bytes, columns, pixel_bytes, last, LANES);
+            store_floats(output + at, best);
+        }
     }
 }
 

@@ -1,6 +1,4 @@
 /* LRN and LRNGrad, in float32 for every dtype, a chunk of pixels at a time so that each pass stays in cache. */
-#include <float.h>
-
 #include "convert.h"
 #include "elementary.h"
 #include "lrn_windows.h"
@@ -46,7 +44,7 @@ INLINE floats estimate_inverse_root(floats x) {
 #endif
 }
 
-/* From an estimate of base^-beta that is (1 - error)^beta times too large, by two terms of the binomial series. */
+/* From an estimate of base^-beta that is (1 - error)^beta times it, by two terms of the binomial series. */
 INLINE floats refine(floats estimate, floats error, float beta) {
     return fused(estimate * error, fused(error, splat(beta * (beta + 1) / 2), splat(beta)), estimate);
 }
@@ -69,10 +67,10 @@ INLINE bool raise_as(const job *job, const chunk *chunk, power_kind kind, int in
     floats bias = splat(job->bias), alpha = splat(job->alpha);
     floats least = splat(job->least_base), greatest = splat(job->greatest_base);
     float beta = job->beta, *sums = chunk->sums, *powers = chunk->powers;
-    struct { const char *at[MOST_INPUTS + 1]; } next;
-    memcpy(next.at, chunk->next, sizeof next.at);
+    const char *next[MOST_INPUTS + 1];
+    memcpy(next, chunk->next, sizeof next);
     for (int64_t i = 0, count = chunk->count, size = chunk->element_size; i < count; i += LANES) {
-        UNROLL for (int k = 0; k <= input_count; k++) __builtin_prefetch(next.at[k] + i * size, 0, 2);
+        UNROLL for (int k = 0; k <= input_count; k++) __builtin_prefetch(next[k] + i * size, 0, 2);
         floats base = fused(load_floats(sums + i), alpha, bias);
         least = lesser(base, least);
         greatest = greater(base, greatest);
@@ -172,6 +170,7 @@ static opconform_status run(const opconform_tensor *inputs, int input_count, con
     };
     job.greatest_base = fabsf(beta) <= 1 ? 0x1p124f : exp2f(124 / fabsf(beta));
     job.least_base = 1 / job.greatest_base;
+    /* With a huge or NaN beta, the C library takes every power. */
     if (!(fabsf(beta) < 0x1p20f)) job.least_base = INFINITY, job.greatest_base = 0;
 
     job.chunk_pixels = smaller(larger(CHUNK_FLOATS / job.layout.stride, 1), job.pixels);

@@ -25,7 +25,8 @@ typedef struct {
 typedef struct {
     float centre, high, low, offset;
 } line;
-#define ON_LINE(code, centre, high, low, offset) (((code) - (centre)) * (high) + (((code) - (centre)) * (low) + (offset)))
+#define ON_LINE(code, centre, high, low, offset) \
+    (((code) - (centre)) * (high) + (((code) - (centre)) * (low) + (offset)))
 
 /* What a thread keeps for each vector of a row: in the first pass, or in the second. */
 typedef union {
@@ -153,7 +154,9 @@ static line fit_line(statistics plane, int64_t pixels, double step, double epsil
 
 INLINE float z_of(line line, float code) { return ON_LINE(code, line.centre, line.high, line.low, line.offset); }
 
-INLINE range hull(range a, range b) { return (range){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high}; }
+INLINE range hull(range a, range b) {
+    return (range){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
+}
 
 /* round(value * k), made finite as the spec makes it. */
 INLINE double steps(float value, float k) {
@@ -172,7 +175,8 @@ INLINE void recode_column(const job *job, int64_t start, int64_t rows, const col
         uints codes = load_uints(x + at), packed = splat_uints(-zeros);
         UNROLL for (int phase = 0; phase < PHASES; phase++) {
             floats code = __builtin_convertvector((ints)(codes >> 8 * phase & 0xFF), floats);
-            floats z = ON_LINE(code, column->centre[phase], column->high[phase], column->low[phase], column->offset[phase]);
+            floats z = ON_LINE(code, column->centre[phase], column->high[phase], column->low[phase],
+                               column->offset[phase]);
             floats product = lesser_floats(greater_floats(z * k, least), greatest);
             /* Adding the float below one half, then truncating, takes ties away from zero and nothing else. */
             floats half = (floats)(((uints)product & 0x80000000u) | (uints)splat_floats(0x1.fffffep-2f));

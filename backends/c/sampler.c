@@ -60,7 +60,8 @@ static void write_number(const run *run, int64_t index, double value) {
         ((float *)run->output)[index] = (float)value;
     } else {
         floats exact = splat_floats((float)round_to(run->dtype, value));
-        ((uint16_t *)run->output)[index] = (run->dtype == OPCONFORM_FLOAT16 ? to_float16(exact) : to_bfloat16(exact))[0];
+        patterns pattern = run->dtype == OPCONFORM_FLOAT16 ? to_float16(exact) : to_bfloat16(exact);
+        ((uint16_t *)run->output)[index] = pattern[0];
     }
 }
 
@@ -142,7 +143,8 @@ static void sample_one_by_one(run *run) {
             double z = exact_candidate(plan, at->position, index);
             if (isnan(z)) continue;
             double sample = round_to(plan->format, round_to(plan->format, z * plan->scale) + plan->mean);
-            write_number(run, at->written++, sample < plan->low ? plan->low : sample > plan->high ? plan->high : sample);
+            sample = sample < plan->low ? plan->low : sample > plan->high ? plan->high : sample;
+            write_number(run, at->written++, sample);
             at->batch_left--;
         }
         if (at->batch_left == 0) at->batch_left = run->batch_size;
@@ -195,7 +197,7 @@ opconform_status opconform_parameterized_truncated_normal(const opconform_tensor
         double values[4];
         for (int k = 0; k < 4; k++) values[k] = read_number(parameters + k, first);
         if (!plan_batch(run.dtype, values[0], values[1], values[2], values[3], &run.plan)) {
-            snprintf(message, OPCONFORM_MESSAGE_SIZE, "no sample exists for the parameters of batch %lld", (long long)first);
+            snprintf(message, OPCONFORM_MESSAGE_SIZE, "invalid parameters in batch %lld", (long long)first);
             status = OPCONFORM_REFUSED;
             break;
         }

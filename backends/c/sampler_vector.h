@@ -16,8 +16,8 @@
 #define SLACK ((real)BY_PRECISION(0x1p-20, 0x1p-49))
 /* An acceptance chance is off by 2^-22 from power_of_two, and by under 2^-17 from an error in z. */
 #define CHANCE_SLACK ((real)0x1p-15)
-#define UNIFORMS BY_PRECISION(4, 2)                      /* in a block */
-#define PER_QUAD (16 / (int)sizeof(real))                /* lanes in a quad: 16 bytes, within which shuffles are cheap */
+#define UNIFORMS BY_PRECISION(4, 2)       /* in a block */
+#define PER_QUAD (16 / (int)sizeof(real)) /* a quad is 16 bytes of a vector, within which shuffles are cheap */
 #define QUADS (VECTOR_BYTES / 16)
 
 /* Within each quad. */
@@ -226,7 +226,8 @@ INLINE int pack(masks keep, reals values, masks numbers, real *to_values, real *
 static __attribute__((noinline, cold)) void settle(const plan *plan, uint64_t position, int count, real *z) {
     int candidates = round_candidates(plan);
     for (int i = 0; i < count; i++)
-        if (z[i] == INFINITY) z[i] = exact_candidate(plan, position + i / candidates * round_blocks(plan), i % candidates);
+        if (z[i] == INFINITY)
+            z[i] = exact_candidate(plan, position + i / candidates * round_blocks(plan), i % candidates);
 }
 
 INLINE int64_t draw(const plan *plan, bool half, uint64_t position, int rounds, real *samples, real *round_numbers) {
