@@ -74,6 +74,7 @@ def code_moments(planes: Array) -> tuple[Array, Array]:
     return total / n, (squares - nearest * (total + excess)) / n - (excess / n) * (excess / n)
 
 
+@np.errstate(all="ignore")
 def statistics(planes: Array, step: float, epsilon: float) -> Statistics:
     mean, code_variance = code_moments(planes)
     gain = step / np.sqrt(step * step * code_variance + epsilon)

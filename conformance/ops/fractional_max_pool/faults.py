@@ -117,6 +117,12 @@ def nan_resets_maximum(value: Array, **attrs: Any) -> Outputs:
 
 
 @fault()
+def nan_hides_its_column(value: Array, **attrs: Any) -> Outputs:
+    """A NaN at the top of a cell's column hides that column, and is then skipped."""
+    return run(value, attrs, pool=fold(lambda so_far, new: np.where(new > so_far, new, so_far)))
+
+
+@fault()
 def window_at_most_16(value: Array, **attrs: Any) -> Outputs:
     """Only the first 16 rows and columns of a cell are read."""
     return run(value, attrs, pool=fold(np.fmax, most=16))

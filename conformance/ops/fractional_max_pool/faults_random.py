@@ -122,12 +122,12 @@ def fixed_offset(value: Array, **attrs: Any) -> Outputs:
 
 
 @fault()
-def cuts_in_float32(value: Array, **attrs: Any) -> Outputs:
-    """Pseudo-random cuts are computed in float32, which is too coarse for a long axis."""
+def cuts_drift(value: Array, **attrs: Any) -> Outputs:
+    """Pseudo-random cuts come from a running float32 sum, which drifts on a long axis."""
 
     def coarse(n: int, m: int, random: Generator) -> Array:
-        shift = np.float32((random.integers(m) + 0.5) / m)
-        return np.append((np.float32(n / m) * np.arange(m, dtype=np.float32) + shift).astype(np.int64), n)
+        strides = np.append((random.integers(m) + 0.5) / m, np.full(m - 1, n / m))
+        return np.append(strides.cumsum(dtype=np.float32).astype(np.int64).clip(0, n - 1), n)
 
     return run(value, attrs, pseudo=coarse)
 

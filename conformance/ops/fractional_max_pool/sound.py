@@ -29,7 +29,8 @@ def sorted_keys(value: Array, **attrs: Any) -> Outputs:
     def by_keys(n: int, m: int, random: Generator) -> Array:
         return from_gaps(n // m + (random.random(m).argsort() < n % m))
 
-    return run(value, attrs, random=by_keys, pool=fold(lambda so_far, new: np.where(new > so_far, new, so_far)))
+    output, rows, columns = run(value, attrs, random=by_keys, pool=fold(np.fmax))
+    return np.maximum(output, value.take(rows[:-1], 1).take(columns[:-1], 2)), rows, columns
 
 
 @sound()

@@ -62,13 +62,16 @@ def exact_planes(mean: Array, code_variance: Array, n: int, x_range: tuple[float
 
     The values are small whole multiples of a power of two, so their sums are exact. Then either the plane is
     constant, or the mean is a whole code and the pixel count and sigma are powers of two.
+    Without a given range, this is asked only of a plane of zeros.
     """
     magnitude, step = max(map(abs, x_range)), (x_range[1] - x_range[0]) / 255
     on_grid = _is_power_of_two(step) and (x_range[0] / step).is_integer() and n * max(magnitude / step, 255) <= 2**24
     if not (attrs.output_range_given and on_grid):
-        return np.zeros(mean.shape, bool)
-    sigma = np.sqrt(step * step * code_variance + attrs.variance_epsilon)
+        return (mean == 0) & (x_range[0] == 0)
+    variance, epsilon = step * step * code_variance, attrs.variance_epsilon
+    sigma = np.sqrt(variance + epsilon)
     tidy = (mean % 1 == 0) & (n * code_variance <= 2**24) & _is_power_of_two(n) & _is_power_of_two(sigma)
+    tidy &= (sigma * sigma - variance == epsilon) & (sigma * sigma - epsilon == variance)
     return (code_variance == 0) | tidy
 
 

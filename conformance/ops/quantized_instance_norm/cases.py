@@ -187,6 +187,7 @@ def edges() -> Iterator[Case]:
         "negative-separation": (spec.SEPARATION, step(SHAPE, min_separation=-5.0)),
         "vast-separation": (spec.SEPARATION, step(SHAPE, min_separation=1e30)),
         "range-of-no-width": (spec.CODES, step((1, 2, 2, 3), Flat(), CODES, variance_epsilon=1.0, min_separation=0.0)),
+        "zeros-unseparated": (spec.RANGE, step((1, 2, 3, 16), Constant(0), (0, 6), min_separation=0.0)),
         "vast-given-range": (spec.CODES, step(SHAPE, given=(-1e30, 3e30))),
         "products-past-2-15": (spec.CODES, step(SHAPE, given=(-0.001, 0.002))),
         "products-past-2-31": (spec.CODES, step(SHAPE, given=(-1e-8, 2e-8), min_separation=0.0)),

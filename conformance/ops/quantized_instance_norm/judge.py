@@ -41,11 +41,11 @@ def _expect(call: Call, planes: Array, moments: Statistics, narrow: Format | Non
     mean, gain, code_variance = moments
     n, x_range, attrs = planes.shape[1], _x_range(call), call.typed_attrs
     absolute, relative = z_errors(code_variance, n, x_range, attrs.variance_epsilon, narrow)
-    z = extreme_z(planes, mean, gain)
-    bound = absolute[:, None] + relative[:, None] * abs(z)
     if not narrow:
         exact = exact_planes(mean, code_variance, n, x_range, attrs) & np.isfinite(absolute)
         absolute[exact] = relative[exact] = 0
+    z = extreme_z(planes, mean, gain)
+    bound = absolute[:, None] + relative[:, None] * abs(z)
     tensors = {"mean": mean, "gain": gain, "absolute": absolute, "relative": relative, "exact": z, "bound": bound}
     return {name: each.reshape(call.inputs[0].shape[::3] + each.shape[1:]) for name, each in tensors.items()}
 
