@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator
 from itertools import cycle, product
+from typing import Any
 
-from opconform.spec import every_op
+from opconform.spec import Rule, every_op
 from opconform.spec import fractional_max_pool as spec
 from opconform.spec.arithmetic import FORMATS
 
@@ -99,13 +100,13 @@ def sizes() -> Iterator[Case]:
             for shape, ratios in (((1, n, 1, 1), (ratio, 1)), ((1, 1, n, 1), (1, ratio)))
         ]
         yield case("core", f"size-at-ratio-{ratio}", calls, spec.SIZE)
-    for name, ratio in {
+    for name, typed in {
         "just-under-1": (1, 0.99999999, 1.5, 1),
         "just-over-1": (1.00000001, 1.00000001, 1.5, 1.00000001),
         "just-over-the-size": (1, 6.0000001, 1.5, 1),
         "one-step-over-1": (1, 1.0000001, 1.5, 1),
     }.items():
-        call = step("float32", (2, 6, 7, 3), (1, 1), pooling_ratio=ratio)
+        call = step("float32", (2, 6, 7, 3), (1, 1), pooling_ratio=typed)
         yield case("edge", f"ratio-{name}", [call], spec.SIZE)
 
 
@@ -159,7 +160,11 @@ def repeated() -> Iterator[Case]:
         yield case("core", "new-values", [first, first.with_input(0, variant=1), first], every_op.FRESH)
         yield case("core", "new-shapes", [first, *(first.with_input(0, shape=s) for s in shapes)], every_op.FRESH)
     first = step("float32", (1, 4, 90, 1), (1.5, 1.5))
-    changes = [{"overlapping": True}, {"pseudo_random": True}, {"pooling_ratio": (1.0, 1.2, 2.2, 1.0)}]
+    changes: list[dict[str, Any]] = [
+        {"overlapping": True},
+        {"pseudo_random": True},
+        {"pooling_ratio": (1.0, 1.2, 2.2, 1.0)},
+    ]
     yield case("core", "new-attributes", [first, *(first.with_attrs(**each) for each in changes)], every_op.FRESH)
 
 
@@ -182,7 +187,10 @@ def edges() -> Iterator[Case]:
 def errors() -> Iterator[Case]:
     for dtype in ("float32", "int64"):
         valid = step(dtype, (2, 6, 7, 4), (1.5, 1.5))
-        ratios = {"ratio-under-1": (spec.RATIO, (1, 0.5, 1.5, 1)), "ratio-over-height": (spec.RATIO_FITS, (1, 7, 1, 1))}
+        ratios: dict[str, tuple[Rule, tuple[float, ...]]] = {
+            "ratio-under-1": (spec.RATIO, (1, 0.5, 1.5, 1)),
+            "ratio-over-height": (spec.RATIO_FITS, (1, 7, 1, 1)),
+        }
         invalid = {"rank-3": (spec.RANK, valid.with_input(0, shape=(6, 7, 4)))}
         if dtype == "float32":
             ratios |= {

@@ -55,6 +55,8 @@ def randomness() -> Iterator[Case]:
         other = busy.with_input(0, shape=(2, 9, 7, 1))
         for name, steps in (repeating(busy, other) | (distinguishing(busy) if mode == "random" else {})).items():
             yield case("core", f"{name}-{mode}", steps, spec.SEEDS)
+        long = step("float32", (1, 3, 70001, 1), (1.5, 1.414), mode, Ramp())
+        yield case("large", f"seeds-repeat-{mode}", [long, long], spec.SEEDS)
         for name, deterministic in {"unseeded": False, "unseeded-deterministic": True}.items():
             steps = [busy.with_attrs(deterministic=deterministic, seed=0, seed2=0)] * 20
             yield case("core", f"{DRAWS}{name}-{mode}", steps, spec.SEEDS)

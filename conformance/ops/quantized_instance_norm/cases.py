@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 from opconform.spec import every_op
 from opconform.spec import quantized_instance_norm as spec
@@ -163,7 +164,12 @@ def repeated() -> Iterator[Case]:
         yield case("core", f"new-values{suffix}", codes, every_op.FRESH)
         yield case("core", f"new-range{suffix}", [first, first.with_input(2, fill=Constant(0.01))], every_op.FRESH)
         yield case("core", f"new-shapes{suffix}", [first, *shapes], every_op.FRESH)
-    changes = [{"variance_epsilon": 1e-3}, {"min_separation": 9.0}, {"given_y_max": 1.9}, {"output_range_given": False}]
+    changes: list[dict[str, Any]] = [
+        {"variance_epsilon": 1e-3},
+        {"min_separation": 9.0},
+        {"given_y_max": 1.9},
+        {"output_range_given": False},
+    ]
     yield case("core", "new-attributes", [first, *(first.with_attrs(**each) for each in changes)], every_op.FRESH)
 
 
