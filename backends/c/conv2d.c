@@ -64,6 +64,14 @@ void fit_pixels(const convolution *conv, int64_t pixels, int64_t block[AXES]) {
     block[IMAGE] = even_piece(shape[IMAGE], pixels / (shape[ROW] * shape[COLUMN]), 1);
 }
 
+void outgrow_margins(const convolution *conv, int64_t block[AXES]) {
+    for (int along = ROW; along <= COLUMN; along++) {
+        const axis *moves = &conv->axes[along];
+        int64_t margin = smaller((moves->taps - 1) * moves->dilation / moves->stride, conv->shape[along]);
+        if (block[along] < 2 * margin) block[along] = even_piece(conv->shape[along], 3 * margin, 1);
+    }
+}
+
 /* `order` gives each axis's place in the tensor's shape. */
 static view view_of(const opconform_tensor *tensor, const int order[AXES]) {
     view result = {.data = tensor->data, .dtype = tensor->dtype};

@@ -54,6 +54,8 @@ opconform_status run_schedule(const convolution *, const schedule *);
 
 /* Sets a block's images, rows and columns, so that it has at most about this many pixels. */
 void fit_pixels(const convolution *, int64_t pixels, int64_t block[AXES]);
+/* Enlarges a block whose input is to be copied, lest most of each copy be a margin shared with other boxes. */
+void outgrow_margins(const convolution *, int64_t block[AXES]);
 
 /* Each method can estimate the cycles that one thread would take. */
 double cycles_across_channels(const convolution *);

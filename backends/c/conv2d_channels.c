@@ -6,15 +6,17 @@
 #include "conv2d_tiles.h"
 
 /* The weights that a box packs at a time stay in the L2 cache, as its inputs stream past them. */
-#define WEIGHT_BYTES (160 * 1024)
+#define WEIGHT_BYTES (288 * 1024)
 /* A box is at least this wide in output channels, so that it uses each input often enough. */
 #define CHANNEL_BYTES 256
+/* A box's copies of its inputs and sums stay in the L2 cache too. */
 #define COPY_BYTES (256 * 1024)
 /* Each box packs its own weights, which takes as long as computing about 6 pixels. */
 #define FEWEST_PIXELS 200
-#define ROWS_AHEAD 12
 #define MOST_PIXELS 2048
 #define BOXES_PER_THREAD 8
+#define COPIED_DEPTHWISE_CHANNELS 64
+#define FILTER_ROWS_AHEAD 12
 
 typedef struct {
     bool depthwise, copy_input, copy_output;
@@ -55,7 +57,7 @@ static view channels_last(const convolution *conv, char *data, const int64_t cou
     return (view){data, conv->arithmetic, {count[ROW] * row, row, pixel, conv->size}};
 }
 
-/* Copies `rows` weights of each of a pass's output channels into its panels, from row `done` of them on.
+/* Copies one tap's weights into the panels of a pass, from their row `done` on, in the filter's own order.
  * The lanes past a group's last channel get zeros, and their sums are never used. */
 INLINE void pack_rows(int dtype, const convolution *conv, const pass *work, const char *filter, int64_t done,
                       char *to) {
@@ -72,7 +74,7 @@ INLINE void pack_rows(int dtype, const convolution *conv, const pass *work, cons
                 UNROLL for (int v = 0; v < TILE_VECTORS; v++) {
                     const char *source = from + (first + v) * source_bytes;
                     char *target = panel + (row * width + v) * VECTOR_BYTES;
-                    if (v * VECTOR_BYTES % CACHE_LINE == 0) prefetch(source, ROWS_AHEAD * step);
+                    if (v * VECTOR_BYTES % CACHE_LINE == 0) prefetch(source, FILTER_ROWS_AHEAD * step);
                     if (first + v < whole) {
                         store_floats(target, load_as(dtype, source, 0));
                     } else if (v < width) {
@@ -129,15 +131,16 @@ static void compute_region(const convolution *conv, const pass *work, const box 
         input.step[COLUMN] *= columns.count > 1 ? conv->axes[COLUMN].stride : 0;
     }
 
-    taps.sums_ahead = 1 * TILE_PIXELS * sums.step[COLUMN];
-    taps.input_ahead = 1 * TILE_PIXELS * input.step[COLUMN] + (taps.rows - 1) * taps.input_row_step + (taps.columns - 1) * taps.input_column_step;
+    taps.sums_ahead = TILE_PIXELS * sums.step[COLUMN];
+    taps.input_ahead = TILE_PIXELS * input.step[COLUMN] + (taps.rows - 1) * taps.input_row_step +
+                       (taps.columns - 1) * taps.input_column_step;
 
     int64_t vectors = divide_up(work->outputs, conv->lanes), whole_panels = vectors / TILE_VECTORS;
     int64_t vector_weights = taps.panel_weights * VECTOR_BYTES, rest = vectors % TILE_VECTORS;
     int64_t image = 0, row = 0, column = 0;
     char *input_row = input.data, *sum_row = sums.data;
     for (int64_t left = part->count[IMAGE] * rows.count * columns.count; left > 0;) {
-        /* The last two tiles share what is left evenly, since a tile of one or two pixels is slow. */
+        /* The last two tiles share what is left evenly, since a short tile wastes time. */
         int pixels = left >= 2 * TILE_PIXELS ? TILE_PIXELS : left > TILE_PIXELS ? left / 2 : left;
         left -= pixels;
         tile place;
@@ -232,24 +235,26 @@ static method method_for(const convolution *conv) {
     return how;
 }
 
+/* The constants are rough fits to timings. They decide only how fast the result comes. */
 double cycles_across_channels(const convolution *conv) {
     method how = method_for(conv);
-    double per_pixel;
-    if (how.depthwise)
-        per_pixel = divide_up(conv->groups, conv->lanes) * (conv->taps + 2.0);
-    else /* a tile that is one vector wide waits for its own results */
-        per_pixel = conv->groups * (4 + conv->taps * (0.5 + conv->group_inputs * fmax(0.7, 0.5 * divide_up(conv->group_outputs, conv->lanes))));
+    /* A tile that is one vector wide waits for its own results. */
+    double per_weight = fmax(0.7, 0.5 * divide_up(conv->group_outputs, conv->lanes));
+    double per_pixel = how.depthwise ? divide_up(conv->groups, conv->lanes) * (conv->taps + 2.0)
+                                     : conv->groups * (4 + conv->taps * (0.5 + conv->group_inputs * per_weight));
     per_pixel += 4 + how.copy_output * (2 + 0.3 * conv->shape[CHANNEL]);
-    double copied = how.copy_input * 0.3 * conv->axes[ROW].size * conv->axes[COLUMN].size * conv->groups * conv->group_inputs;
-    double packed = 2.0 * conv->taps * conv->group_inputs * conv->shape[CHANNEL] / conv->lanes;
-    return packed + conv->shape[IMAGE] * (copied + per_pixel * conv->shape[ROW] * conv->shape[COLUMN]);
+    double per_image = per_pixel * conv->shape[ROW] * conv->shape[COLUMN];
+    if (how.copy_input) per_image += 0.3 * conv->input.step[IMAGE] / element_size(conv->input.dtype);
+    double packing = 2.0 * conv->taps * conv->group_inputs * conv->shape[CHANNEL] / conv->lanes;
+    return packing + conv->shape[IMAGE] * per_image;
 }
 
 /* The output channels of a box: as many as WEIGHT_BYTES allows, but few enough to make `boxes` boxes. */
 static int64_t channel_block(const convolution *conv, const method *how, int64_t boxes) {
     int64_t channels = conv->shape[CHANNEL], panel = TILE_VECTORS * conv->lanes;
     int64_t most = smaller(WEIGHT_BYTES / (conv->taps * how->depth * conv->size), divide_up(channels, boxes));
-    if (how->depthwise) return even_piece(channels, how->copy_input ? smaller(most, 64) : most, panel);
+    if (how->depthwise && how->copy_input) most = smaller(most, COPIED_DEPTHWISE_CHANNELS);
+    if (how->depthwise) return even_piece(channels, most, panel);
     int64_t groups = most / round_up(conv->group_outputs, conv->lanes);
     if (groups < 2 || how->depth < conv->group_inputs) return even_piece(conv->group_outputs, most, panel);
     return even_piece(conv->groups, groups, 1) * conv->group_outputs;
@@ -267,7 +272,9 @@ opconform_status convolve_across_channels(const convolution *conv) {
     int64_t bands = divide_up(boxes, divide_up(shape[CHANNEL], channel_block(conv, &how, 1)));
     bands = larger(smaller(bands, pixels / FEWEST_PIXELS), 1);
     block[CHANNEL] = channel_block(conv, &how, divide_up(smaller(boxes, 2 * conv->threads), bands));
-    if (bands * divide_up(shape[CHANNEL], block[CHANNEL]) < 4 * conv->threads) bands = round_up(bands, conv->threads / 1);
+    /* When the boxes are few, one too many would keep the other threads waiting. */
+    int64_t slices = divide_up(shape[CHANNEL], block[CHANNEL]);
+    while (bands * slices < boxes / 2 && bands * slices % conv->threads && pixels / bands > FEWEST_PIXELS / 8) bands++;
 
     int64_t groups = how.depthwise ? 1 : divide_up(block[CHANNEL], conv->group_outputs);
     int64_t outputs = groups * round_up(block[CHANNEL] / groups, conv->lanes);
@@ -275,6 +282,7 @@ opconform_status convolve_across_channels(const convolution *conv) {
     int64_t most = smaller(MOST_PIXELS, divide_up(pixels, bands));
     if (how.copy_output) most = smaller(most, larger(FEWEST_PIXELS, COPY_BYTES / ((inputs + outputs) * conv->size)));
     fit_pixels(conv, most, block);
+    if (how.copy_input) outgrow_margins(conv, block);
 
     int64_t input_pixels = block[IMAGE];
     for (int along = ROW; along <= COLUMN; along++)

@@ -1,7 +1,9 @@
 /* Copies between Conv2D's tensors and its buffers, changing the dtype and the layout on the way. */
 #include "conv2d.h"
 
-#define LINES_AHEAD 16
+/* This many lines of a tensor are transposed together, which fills cache lines of the buffer in one go.
+ * Meanwhile as many more are prefetched. */
+#define BAND (CACHE_LINE / (int64_t)sizeof(float))
 
 /* Lines of elements, in a tensor and in a buffer. The steps are in bytes. */
 typedef struct {
@@ -61,16 +63,15 @@ INLINE void transpose_tile(bool in, int dtype, char *tensor, int64_t tensor_step
 
 /* The tensor is contiguous along `inner`, and the buffer along `outer`. The last tiles overlap the ones before. */
 INLINE void transpose(bool in, int dtype, char *tensor, char *buffer, extent outer, extent inner) {
-    for (int64_t line = 0; line < outer.count; line += 4) {
-        int64_t i = smaller(line, outer.count - 4);
-        for (int64_t element = 0; element < inner.count; element += LANES) {
-            int64_t j = smaller(element, inner.count - LANES);
-            char *corner = tensor + i * outer.tensor_step + j * element_size(dtype);
-            UNROLL for (int row = 0; row < 4; row++) prefetch(corner, (LINES_AHEAD + row) * outer.tensor_step);
-            transpose_tile(in, dtype, corner, outer.tensor_step, buffer + i * sizeof(float) + j * inner.buffer_step,
-                           inner.buffer_step);
-        }
-    }
+    for (int64_t band = 0; band < outer.count; band += BAND)
+        for (int64_t element = 0; element < inner.count; element += LANES)
+            for (int64_t line = band; line < smaller(band + BAND, outer.count); line += 4) {
+                int64_t i = smaller(line, outer.count - 4), j = smaller(element, inner.count - LANES);
+                char *corner = tensor + i * outer.tensor_step + j * element_size(dtype);
+                UNROLL for (int row = 0; row < 4; row++) prefetch(corner, (BAND + row) * outer.tensor_step);
+                transpose_tile(in, dtype, corner, outer.tensor_step, buffer + i * sizeof(float) + j * inner.buffer_step,
+                               inner.buffer_step);
+            }
 }
 
 /* Both are contiguous along lines of at least LANES floats. */
@@ -79,6 +80,7 @@ INLINE void copy_lines(bool in, int dtype, char *tensor, char *buffer, extent ou
         char *tensor_line = tensor + line * outer.tensor_step, *buffer_line = buffer + line * outer.buffer_step;
         for (int64_t element = 0; element < count; element += LANES) {
             int64_t i = smaller(element, count - LANES);
+            prefetch(tensor_line, BAND * outer.tensor_step + i * element_size(dtype));
             if (in)
                 store_as(OPCONFORM_FLOAT32, buffer_line, i, load_as(dtype, tensor_line, i));
             else

@@ -11,6 +11,7 @@
 #define WIDEST_TILE_BYTES (MOST_TILE_VECTORS * VECTOR_BYTES)
 /* A box's planes stay in the L2 cache. */
 #define PLANE_BYTES (256 * 1024)
+/* A box reads and writes at least this much of each NHWC pixel, so that few cache lines are shared. */
 #define CHANNEL_BYTES 128
 #define FEWEST_PIXELS 256
 
@@ -42,18 +43,22 @@ INLINE void multiply_planes(int arithmetic, int outputs, const method *how, cons
         const char *weight = weights;
         for (const int64_t *offset = offsets; offset != end; offset++, weight += weight_step) {
             floats values[MOST_TILE_VECTORS];
-            UNROLL for (int v = 0; v < vectors; v++) values[v] = load_floats(inputs + start + *offset + v * VECTOR_BYTES);
+            const char *from = inputs + start + *offset;
+            UNROLL for (int v = 0; v < vectors; v++) values[v] = load_floats(from + v * VECTOR_BYTES);
             UNROLL for (int o = 0; o < outputs; o++) {
                 floats factor = broadcast(arithmetic, weight + o * element_size(arithmetic));
-                UNROLL for (int v = 0; v < vectors; v++) totals[o][v] = add_product(arithmetic, values[v], factor, totals[o][v]);
+                UNROLL for (int v = 0; v < vectors; v++)
+                    totals[o][v] = add_product(arithmetic, values[v], factor, totals[o][v]);
             }
         }
         UNROLL for (int o = 0; o < outputs; o++)
-            UNROLL for (int v = 0; v < vectors; v++) store_floats(sums + o * sum_plane + start + v * VECTOR_BYTES, totals[o][v]);
+            UNROLL for (int v = 0; v < vectors; v++)
+                store_floats(sums + o * sum_plane + start + v * VECTOR_BYTES, totals[o][v]);
     }
 }
 
-#define EACH_HEIGHT(apply, arithmetic) apply(arithmetic, 1) apply(arithmetic, 2) apply(arithmetic, 3) apply(arithmetic, 4)
+#define EACH_HEIGHT(apply, arithmetic)                                                                       \
+    apply(arithmetic, 1) apply(arithmetic, 2) apply(arithmetic, 3) apply(arithmetic, 4)
 #define DEFINE_PLANE(arithmetic, outputs)                                                                    \
     static void planes_##arithmetic##_##outputs(const method *how, const char *inputs, const char *weights,  \
                                                 int64_t weight_step, char *sums, int64_t bytes) {            \
@@ -131,9 +136,11 @@ static method method_for(const convolution *conv) {
     int64_t planes = conv->group_inputs * how.axes[ROW].phases * how.axes[COLUMN].phases + conv->group_outputs;
     how.block[CHANNEL] = groups * conv->group_outputs;
     fit_pixels(conv, larger(FEWEST_PIXELS, PLANE_BYTES / (groups * planes * conv->size)), how.block);
+    outgrow_margins(conv, how.block);
     return how;
 }
 
+/* The constants are rough fits to timings. They decide only how fast the result comes. */
 double cycles_across_pixels(const convolution *conv) {
     if (conv->group_outputs >= 2 * conv->lanes) return INFINITY;
     method how = method_for(conv);
@@ -158,6 +165,7 @@ opconform_status convolve_across_pixels(const convolution *conv) {
         int64_t bands = divide_up(4 * conv->threads, divide_up(shape[CHANNEL], block[CHANNEL]));
         int64_t share = larger(FEWEST_PIXELS, divide_up(shape[IMAGE] * shape[ROW] * shape[COLUMN], bands));
         if (share < block[IMAGE] * block[ROW] * block[COLUMN]) fit_pixels(conv, share, block);
+        outgrow_margins(conv, block);
     }
     memcpy(plan.block, block, sizeof plan.block);
 
@@ -167,7 +175,8 @@ opconform_status convolve_across_pixels(const convolution *conv) {
     how.channel = staggered(down.phases * across.phases * how.plane);
     how.sum_plane = staggered(block[ROW] * how.pitch + WIDEST_TILE_BYTES);
     plan.buffer_bytes[WEIGHTS] = how.depth * block[CHANNEL] * conv->size;
-    plan.buffer_bytes[INPUTS] = block[CHANNEL] / conv->group_outputs * conv->group_inputs * how.channel + WIDEST_TILE_BYTES;
+    int64_t channels = block[CHANNEL] / conv->group_outputs * conv->group_inputs;
+    plan.buffer_bytes[INPUTS] = channels * how.channel + WIDEST_TILE_BYTES;
     plan.buffer_bytes[SUMS] = block[CHANNEL] * how.sum_plane;
 
     int64_t *offset = how.offsets = allocate(how.depth, sizeof *how.offsets);

@@ -34,8 +34,8 @@ INLINE void multiply_tile(int arithmetic, bool depthwise, int pixels, int vector
                     UNROLL for (int v = 0; v < vectors; v++) weights[v] = load_floats(weight + v * VECTOR_BYTES);
                     UNROLL for (int p = 0; p < pixels; p++) {
                         UNROLL for (int v = 0; v < vectors; v++) {
-                            const char *input = inputs[p] + offset;
-                            floats value = depthwise ? load_floats(input + v * VECTOR_BYTES) : broadcast(arithmetic, input);
+                            floats value = depthwise ? load_floats(inputs[p] + offset + v * VECTOR_BYTES)
+                                                     : broadcast(arithmetic, inputs[p] + offset);
                             sums[p][v] = add_product(arithmetic, value, weights[v], sums[p][v]);
                         }
                     }
