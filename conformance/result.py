@@ -17,7 +17,7 @@ MISSING, UNREADABLE = "missing", "unreadable"
 """The kinds of failure of an exported case whose files give nothing to judge."""
 
 _LOCAL_FOLDER = re.compile(r"(?<![\w.:/)\]>-])(?:/[^\s/:'\"()<>,;]+){2,}/")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @dataclass

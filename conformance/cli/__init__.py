@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import signal
 import sys
@@ -44,6 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             subparser.set_defaults(main=module.main)
     options = parser.parse_args(arguments)
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a backend's text need not fit the terminal's encoding
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job, too, leaves no worker behind
     try:
         status: int = options.main(options)

@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from .. import runner
+from ..errors import SetupError
 from ..ledger import Ledger
 from ..selection import arithmetic_named
 from . import options as shared
@@ -25,11 +26,17 @@ def main(options: argparse.Namespace) -> int:
     conclusion = Conclusion(options)
     with runner.started(options.backend, options.timeout, lambda note: print(note, file=sys.stderr)) as backends:
         ledger = Ledger(arithmetic, [backend.description for backend in backends])
-        runner.run(
-            backends,
-            selection,
-            ledger,
-            options.jobs,
-            lambda result: options.stop_early and conclusion.is_new_failure(result),
-        )
+        try:
+            runner.run(
+                backends,
+                selection,
+                ledger,
+                options.jobs,
+                lambda result: options.stop_early and conclusion.is_new_failure(result),
+            )
+        except SetupError:  # as when a crash leaves a device unusable, so that the backend cannot load again
+            if ledger.records:
+                ledger.complete = False
+                conclusion.deliver(ledger, print)
+            raise
     return conclusion.deliver(ledger, print)

@@ -17,6 +17,7 @@ from opconform.conformance.record import Record
 from opconform.conformance.trial import Trial
 from opconform.conformance.worker import LOG_BYTES, Worker
 
+ONE_CASE = "lrn/core/float32/one-element"
 SOUND_WAYS = {
     "floods": "sys.stdout.write('x' * 20_000_000); os.write(2, b'\\xff' * 100_000)",
     "reads stdin": "assert sys.stdin.read() == ''",
@@ -101,10 +102,25 @@ def test_a_reused_buffer_is_judged_as_it_was_returned(opconform, backend):
 
 def test_its_output_is_kept_and_does_not_garble_ours(opconform, backend):
     body = "print('\\x1b[2Jchatter'); y = y + 1"
-    run = opconform("run", "--backend", backend(body), "-k", "lrn/core/float32/one-element")
+    run = opconform("run", "--backend", backend(body), "-k", ONE_CASE)
     assert "\x1b" not in run.text
     assert run.text.count("chatter") == 1
     assert "chatter" in run.report["results"][0]["log"]
+
+
+def test_text_that_the_terminal_cannot_encode(backend):
+    name = backend("raise ValueError('Zo\\xeb \\ud800')")
+    command = [sys.executable, "-m", "opconform.conformance", "run", "--backend", name, "-k", ONE_CASE]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "")
+    assert r"Zo\xeb \ufffd" in done.stdout
+
+
+def test_results_are_kept_if_it_cannot_load_again_after_a_crash(opconform, backend):
+    name = backend("open(__file__, 'w').write('raise OSError(\"device lost\")'); os.abort()")
+    run = opconform("run", "--backend", name, "--op", "lrn", "--level", "errors", "--jobs", "1")
+    assert (run.status, run.report["complete"], run.report["results"][0]["verdict"]) == (2, False, "crash")
+    assert "device lost" in run.text
 
 
 def is_alive(process):
