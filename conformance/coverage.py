@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 from typing import Any
 
+from .recipes import Source
+
 
 def around_powers_of_two(smallest: int, largest: int) -> list[int]:
     """Sizes where vector tails and tile seams fall: each power of two in the range, and its neighbours."""
@@ -35,3 +37,13 @@ def pairwise(**choices: Sequence[Any]) -> Iterator[dict[str, Any]]:
 
 def _pair(a: int, i: int, b: int, j: int) -> tuple[int, int, int, int]:
     return (a, i, b, j) if a < b else (b, j, a, i)
+
+
+def scattered(count: int, **choices: Sequence[Any]) -> Iterator[dict[str, Any]]:
+    """Rows drawn at random, the same on any machine. They reach the triples that `pairwise` leaves out.
+
+    A value that is listed twice comes up twice as often.
+    """
+    source = Source("int64", (count,), (count, len(choices)))
+    columns = [[values[i] for i in source.integers(0, len(values) - 1)] for values in choices.values()]
+    return (dict(zip(choices, row)) for row in zip(*columns))

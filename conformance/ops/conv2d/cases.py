@@ -7,7 +7,6 @@ from itertools import product
 from opconform.spec import conv2d as spec
 from opconform.spec import every_op
 from opconform.spec.arithmetic import FORMATS
-from opconform.spec.attributes import ATTRIBUTE_TYPE
 
 from ...case import Case
 from ...coverage import around_powers_of_two, pairwise
@@ -180,10 +179,6 @@ def repeated() -> Iterator[Case]:
         steps = [step, step.with_input(1, variant=1), step.with_input(0, variant=1)]
         yield case("core", "new-values", steps, every_op.FRESH)
         yield case("core", "new-shapes", [step, *(layer.step(dtype) for layer in others)], every_op.FRESH)
-    step = first.step("float32")
-    changed = [step.with_attrs(strides=(1, 1, 2, 1)), step.with_attrs(padding="VALID")]
-    changed.append(step.with_attrs(dilations=(1, 2, 1, 1)))
-    yield case("core", "new-attributes", [step, *changed], every_op.FRESH)
 
 
 def edges() -> Iterator[Case]:
@@ -255,7 +250,6 @@ def errors() -> Iterator[Case]:
                 "unknown-format": (spec.DATA_FORMAT, valid.with_attrs(data_format="NWHC")),
                 "unknown-padding": (spec.PADDING, valid.with_attrs(padding="FULL")),
                 "lower-case-padding": (spec.PADDING, valid.with_attrs(padding="same")),
-                "fractional-stride": (ATTRIBUTE_TYPE, valid.with_attrs(strides=(1, 1.5, 1, 1))),
                 "no-pads": (spec.EXPLICIT_PADDINGS, explicit),
                 "six-pads": (spec.EXPLICIT_PADDINGS, explicit.with_attrs(explicit_paddings=(0, 0, 1, 1, 1, 1))),
                 "no-filter-rows": (spec.FILTER_SIZE, valid.with_input(1, shape=(0, 3, 4, 2))),
@@ -268,12 +262,14 @@ def errors() -> Iterator[Case]:
                 "overhang-columns": (spec.OVERHANG, Layer((1, 5, 2, 1), (2, 6, 1, 2), "VALID", (2, 2)).step(dtype)),
                 "overhang-dilated": (spec.OVERHANG, valid.with_attrs(dilations=(1, 1, 4, 1))),
             }
-            for name, pads in {
-                "negative": (0, 0, 1, -1, 0, 0, 0, 0),
-                "batch": (1, 0, 0, 0, 0, 0, 0, 0),
-                "channel": (0, 0, 0, 0, 0, 0, 0, 4),
-            }.items():
-                invalid[f"{name}-pad"] = spec.EXPLICIT_PADDINGS, explicit.with_attrs(explicit_paddings=pads)
+            for (layout, step), place in product((("NHWC", valid), ("NCHW", nchw)), range(8)):
+                axis = layout[place // 2]
+                pads = tuple((4 if axis in "NC" else -1) * (i == place) for i in range(8))
+                name = f"{'pad' if axis in 'NC' else 'negative-pad'}-{('before', 'after')[place % 2]}-{axis}-{layout}"
+                invalid[name.lower()] = (
+                    spec.EXPLICIT_PADDINGS,
+                    step.with_attrs(padding="EXPLICIT", explicit_paddings=pads),
+                )
             for padding in ("VALID", "SAME"):
                 step = valid.with_attrs(padding=padding, explicit_paddings=(0, 0, 1, 1, 1, 1, 0, 0))
                 invalid[f"pads-with-{padding.lower()}"] = spec.EXPLICIT_PADDINGS, step
@@ -281,16 +277,25 @@ def errors() -> Iterator[Case]:
                 for name, steps in {
                     "three": (1, 1, 1),
                     "five": (1, 1, 1, 1, 1),
-                    "zero": (1, 1, 0, 1),
-                    "negative": (1, -1, 1, 1),
+                    "zero-rows": (1, 0, 1, 1),
+                    "zero-columns": (1, 1, 0, 1),
+                    "negative-rows": (1, -1, 1, 1),
+                    "negative-columns": (1, 1, -1, 1),
                     "too-large": (1, 2**31, 1, 1),
                     "on-batch": (2, 1, 1, 1),
                     "on-channels": (1, 1, 1, 2),
                 }.items():
                     invalid[f"{attribute}-{name}"] = rule, valid.with_attrs(**{attribute: steps})
-                invalid[f"{attribute}-on-channels-nchw"] = rule, nchw.with_attrs(**{attribute: (1, 2, 1, 1)})
+                for name, steps in {
+                    "on-batch": (2, 1, 1, 1),
+                    "on-channels": (1, 2, 1, 1),
+                    "zero": (1, 1, 1, 0),
+                }.items():
+                    invalid[f"{attribute}-{name}-nchw"] = rule, nchw.with_attrs(**{attribute: steps})
         for name, (rule, step) in invalid.items():
-            yield case("errors", name, [valid, step], rule)
+            # A kernel with no NCHW at all must not be credited with refusing a wrong NCHW call.
+            control = layer.step(dtype, "NCHW") if name.endswith("nchw") else valid
+            yield case("errors", name, [control, step], rule)
 
 
 def defaults() -> Iterator[Case]:

@@ -35,3 +35,14 @@ class RoundsDown(Fill):
 
     def draw(self, source: Source) -> Array:
         return 1 + source.integers(0, 31) / 2**7 + Uniform(0.9, 0.99).draw(source) / 2**11
+
+
+@dataclass(frozen=True)
+class Pruned(Fill):
+    """A filter in which every other slice along these axes is zero, as structured pruning leaves it."""
+
+    axes: tuple[int, ...]
+
+    def draw(self, source: Source) -> Array:
+        places = np.indices(source.shape, sparse=True)
+        return Uniform().draw(source) * (sum(places[axis] for axis in self.axes) % 2)

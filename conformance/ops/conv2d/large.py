@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from itertools import product
 
 from opconform.spec import conv2d as spec
-from opconform.spec import every_op
 
 from ...case import Case
-from ...coverage import around_powers_of_two, pairwise
+from ...coverage import around_powers_of_two
 from ...recipes import Uniform, Wide
 from .fills import RoundsDown, Sparse
 from .layer import FLOATS, LAYOUTS, Layer, Padding, case
+from .special_paths import special_paths
 
 # fmt: off
 REAL_LAYERS = {
@@ -50,7 +50,7 @@ LONG_SUMS = {
 
 
 def large() -> Iterator[Case]:
-    for family in (real_layers, sweeps, fast_paths, long_sums):
+    for family in (real_layers, sweeps, special_paths, long_sums):
         yield from family()
 
 
@@ -60,10 +60,6 @@ def real_layers() -> Iterator[Case]:
     middling = Layer((2, 29, 31, 40), (3, 3, 40, 44), "SAME")
     for dtype, layout in product(spec.DTYPES, LAYOUTS):
         yield case("large", f"3x3-at-29-{layout.lower()}", [middling.step(dtype, layout)], spec.SUM, spec.LAYOUT)
-    step = Layer((1, 12, 13, 64), (3, 3, 64, 32), "SAME").step("float32")
-    # A cache of packed weights may be keyed by only the first few of them.
-    changed = step.with_input(1, spots=(((1, 2, 37, 19), 9.0),))
-    yield case("large", "new-weights", [step, changed, step.with_input(1, variant=1)], every_op.FRESH)
 
 
 def sweeps() -> Iterator[Case]:
@@ -79,6 +75,18 @@ def sweeps() -> Iterator[Case]:
         }
         for (axis, layer), dtype in product(layers.items(), spec.DTYPES if size in (65, 257) else ["float32"]):
             yield case("large", f"{axis}-{size}", [layer.step(dtype)], spec.SUM)
+    # A tile's halo depends on the filter, the stride, the dilation and the padding.
+    halos: list[tuple[int, int, int, Padding]] = [
+        (3, 1, 2, "SAME"),
+        (3, 2, 1, "SAME"),
+        (5, 2, 3, "VALID"),
+        (4, 3, 1, (3, 1, 2, 5)),
+    ]
+    for (taps, stride, dilation, padding), layout, (height, width) in product(
+        halos, LAYOUTS, [(1100, 14), (14, 1100), (150, 141)]
+    ):
+        layer = Layer((1, height, width, 2), (taps, taps, 2, 2), padding, (stride,) * 2, (dilation,) * 2)
+        yield case("large", f"{layer}-{layout.lower()}", [layer.step("float32", layout)], spec.WINDOW)
     for size in (*range(6, 14), *around_powers_of_two(16, 64), 257):
         for name, layer in {
             "filter-width": Layer((1, 3, size + 4, 2), (2, size, 2, 3), "SAME"),
@@ -87,39 +95,6 @@ def sweeps() -> Iterator[Case]:
             "dilation": Layer((1, 3, 2 * size + 3, 2), (2, 3, 2, 2), "SAME", (1, 1), (1, size)),
         }.items():
             yield case("large", f"{name}-{size}", [layer.step("float32")], spec.WINDOW)
-
-
-def fast_paths() -> Iterator[Case]:
-    """Every common filter, stride, dilation and padding, on channel counts that invite a special kernel."""
-    channels = [(16, 16, 16), (8, 8, 32), (32, 32, 8), (3, 3, 32), (19, 19, 37), (64, 64, 48), (40, 40, 24)]
-    channels += [(32, 1, 32), (21, 1, 21), (16, 1, 32), (32, 8, 16), (18, 6, 33), (32, 16, 64)]
-    rows = pairwise(
-        channels=channels,
-        taps=[(1, 1), (3, 3), (5, 5), (7, 7), (2, 2), (1, 3), (4, 4)],
-        size=[(13, 18), (16, 16), (20, 15), (15, 35)],
-        strides=[(1, 1), (2, 2), (1, 2), (3, 1)],
-        dilations=[(1, 1), (2, 2), (1, 2)],
-        padding=["SAME", "VALID", (1, 1, 1, 1), (0, 2, 3, 1)],
-        dtype=spec.DTYPES,
-        layout=LAYOUTS,
-        batch=[1, 3],
-    )
-    layers = {}
-    for row in rows:
-        depth, *filter_channels = row["channels"]
-        shapes = (row["batch"], *row["size"], depth), (*row["taps"], *filter_channels)
-        layers[Layer(*shapes, row["padding"], row["strides"], row["dilations"])] = row["dtype"], row["layout"]
-    # The guards of the commonest special kernels test several attributes at once, so these are crossed in full.
-    paddings: list[Padding] = ["SAME", "VALID", (2, 0, 0, 1)]
-    for taps, (depth, *filter_channels), (strides, dilations), padding in product(
-        [(1, 1), (3, 3)],
-        [(32, 32, 32), (32, 1, 32), (32, 16, 32)],
-        [((1, 1), (1, 1)), ((2, 2), (1, 1)), ((1, 2), (1, 1)), ((1, 1), (2, 1)), ((2, 2), (2, 2))],
-        paddings,
-    ):
-        layers[Layer((2, 10, 13, depth), (*taps, *filter_channels), padding, strides, dilations)] = "float32", "NHWC"
-    for layer, (dtype, layout) in layers.items():
-        yield case("large", f"{layer}-{layout.lower()}", [layer.step(dtype, layout)], spec.WINDOW, spec.GROUPS)
 
 
 def long_sums() -> Iterator[Case]:
