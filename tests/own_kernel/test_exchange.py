@@ -14,7 +14,7 @@ from opconform.backends import load
 from opconform.conformance.files import MAX_FILE_BYTES
 
 FEW = ("--op", "lrn", "--level", "errors", "--dtype", "float32")
-DTYPES = {"F": "float", "BF": "bfloat", "I": "int", "U": "uint"}
+DTYPES = {"F": "float", "BF": "bfloat", "I": "int", "U": "uint", "BOOL": "bool"}
 
 
 def read_tensors(path):
