@@ -160,3 +160,21 @@ for image, filter, stride, dilation in {list(LAYERS.values())}:
     )
     assert len(one) == len(LAYERS)
     assert one == several
+
+
+@pytest.mark.skipif(sys.platform != "linux" or "LD_PRELOAD" in os.environ, reason="needs a limit on address space")
+def test_no_memory_for_packed_weights(backend):
+    script = """
+import resource, numpy as np
+from opconform.backends import load
+backend = load("c")
+image, filter = np.ones((1, 1, 1, 1), np.float32), np.ones((4000, 4000, 1, 1), np.float32)
+in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**25, in_use + 2**25))
+try:
+    backend.conv2d(image, filter, strides=(1, 1, 1, 1), padding="SAME")
+except MemoryError:
+    print("MemoryError")
+print(backend.conv2d(image, filter[:3, :3], strides=(1, 1, 1, 1), padding="SAME").item())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["MemoryError", "1.0"]

@@ -12,81 +12,100 @@ typedef struct {
 
 typedef float quad __attribute__((vector_size(16), aligned(1), may_alias));
 
-/* Shuffles that stay within each 16 bytes of a vector, as the quickest do. */
+/* A vector as quads of 16 bytes. Written lane by lane, gcc would move them a float at a time. */
 #if VECTOR_BYTES == 64
-#define EACH_QUAD(lanes) lanes(0), lanes(4), lanes(8), lanes(12)
+#define EACH_QUAD(apply) apply(0), apply(1), apply(2), apply(3)
+#define QUAD_OF(value, i) _mm512_extractf32x4_ps(value, i)
+INLINE floats join_quads(const quad *quads) {
+    return _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_set_m128(quads[1], quads[0])),
+                              _mm256_set_m128(quads[3], quads[2]), 1);
+}
 #elif VECTOR_BYTES == 32
-#define EACH_QUAD(lanes) lanes(0), lanes(4)
+#define EACH_QUAD(apply) apply(0), apply(1)
+#define QUAD_OF(value, i) _mm256_extractf128_ps(value, i)
+INLINE floats join_quads(const quad *quads) { return _mm256_set_m128(quads[1], quads[0]); }
 #else
-#define EACH_QUAD(lanes) lanes(0)
+#define EACH_QUAD(apply) apply(0)
+#define QUAD_OF(value, i) (value)
+INLINE floats join_quads(const quad *quads) { return quads[0]; }
 #endif
+
+/* Shuffles that stay within each quad, as the quickest do. */
 #ifdef __clang__
 #define SHUFFLE(a, b, lanes) __builtin_shufflevector(a, b, EACH_QUAD(lanes))
 #else
 #define SHUFFLE(a, b, lanes) __builtin_shuffle(a, b, (ints){EACH_QUAD(lanes)})
 #endif
-#define LOW_SINGLES(i) i, LANES + i, i + 1, LANES + i + 1
-#define HIGH_SINGLES(i) LOW_SINGLES(i + 2)
-#define LOW_PAIRS(i) i, i + 1, LANES + i, LANES + i + 1
-#define HIGH_PAIRS(i) LOW_PAIRS(i + 2)
+#define SINGLES_FROM(lane) lane, LANES + lane, lane + 1, LANES + lane + 1
+#define PAIRS_FROM(lane) lane, lane + 1, LANES + lane, LANES + lane + 1
+#define LOW_SINGLES(i) SINGLES_FROM(4 * i)
+#define HIGH_SINGLES(i) SINGLES_FROM(4 * i + 2)
+#define LOW_PAIRS(i) PAIRS_FROM(4 * i)
+#define HIGH_PAIRS(i) PAIRS_FROM(4 * i + 2)
 
-INLINE void transpose_quads(floats rows[4]) {
-    floats a = SHUFFLE(rows[0], rows[1], LOW_SINGLES), b = SHUFFLE(rows[2], rows[3], LOW_SINGLES);
-    floats c = SHUFFLE(rows[0], rows[1], HIGH_SINGLES), d = SHUFFLE(rows[2], rows[3], HIGH_SINGLES);
+/* Transposes the squares that the quads of 4 rows of floats make, or of 2 rows of doubles. */
+INLINE void transpose_quads(int side, floats rows[4]) {
+    floats a = rows[0], b = rows[1];
+    if (side == 4) {
+        a = SHUFFLE(rows[0], rows[1], LOW_SINGLES);
+        b = SHUFFLE(rows[2], rows[3], LOW_SINGLES);
+        floats c = SHUFFLE(rows[0], rows[1], HIGH_SINGLES), d = SHUFFLE(rows[2], rows[3], HIGH_SINGLES);
+        rows[2] = SHUFFLE(c, d, LOW_PAIRS);
+        rows[3] = SHUFFLE(c, d, HIGH_PAIRS);
+    }
     rows[0] = SHUFFLE(a, b, LOW_PAIRS);
     rows[1] = SHUFFLE(a, b, HIGH_PAIRS);
-    rows[2] = SHUFFLE(c, d, LOW_PAIRS);
-    rows[3] = SHUFFLE(c, d, HIGH_PAIRS);
 }
 
-INLINE quad quad_at(floats value, int i) { return (quad){value[i], value[i + 1], value[i + 2], value[i + 3]}; }
+/* The bytes of an element in a buffer, and the dtype to load it from a tensor as. */
+INLINE int64_t buffered_size(int dtype) { return dtype == OPCONFORM_FLOAT64 ? 8 : 4; }
+INLINE int moved_as(int dtype) { return dtype == OPCONFORM_FLOAT64 ? OPCONFORM_FLOAT32 : dtype; }
 
-/* Four lines of LANES elements in the tensor are LANES lines of four in the buffer. */
+/* `side` lines of one vector in the tensor are a vector's worth of lines of one quad in the buffer. */
 INLINE void transpose_tile(bool in, int dtype, char *tensor, int64_t tensor_step, char *buffer, int64_t buffer_step) {
+    const int side = sizeof(quad) / buffered_size(dtype);
     floats rows[4];
+#define PLACE(i) *(quad *)(buffer + (i * side + row) * buffer_step)
+#define STORE_QUAD(i) PLACE(i) = QUAD_OF(rows[row], i)
     if (in) {
-        UNROLL for (int row = 0; row < 4; row++) rows[row] = load_as(dtype, tensor + row * tensor_step, 0);
-        transpose_quads(rows);
-        UNROLL for (int lane = 0; lane < LANES; lane++)
-            *(quad *)(buffer + lane * buffer_step) = quad_at(rows[lane % 4], lane / 4 * 4);
+        UNROLL for (int row = 0; row < side; row++) rows[row] = load_as(moved_as(dtype), tensor + row * tensor_step, 0);
+        transpose_quads(side, rows);
+        UNROLL for (int row = 0; row < side; row++) EACH_QUAD(STORE_QUAD);
     } else {
-        UNROLL for (int row = 0; row < 4; row++) {
-            quad quads[LANES / 4];
-            UNROLL for (int i = 0; i < LANES / 4; i++) quads[i] = *(quad *)(buffer + (4 * i + row) * buffer_step);
-#define QUAD_LANES(i) quads[i / 4][0], quads[i / 4][1], quads[i / 4][2], quads[i / 4][3]
-            rows[row] = (floats){EACH_QUAD(QUAD_LANES)};
-        }
-        transpose_quads(rows);
-        UNROLL for (int row = 0; row < 4; row++) store_as(dtype, tensor + row * tensor_step, 0, rows[row]);
+        UNROLL for (int row = 0; row < side; row++) rows[row] = join_quads((quad[]){EACH_QUAD(PLACE)});
+        transpose_quads(side, rows);
+        UNROLL for (int row = 0; row < side; row++) store_as(moved_as(dtype), tensor + row * tensor_step, 0, rows[row]);
     }
 }
 
 /* The tensor is contiguous along `inner`, and the buffer along `outer`. The last tiles overlap the ones before. */
 INLINE void transpose(bool in, int dtype, char *tensor, char *buffer, extent outer, extent inner) {
+    const int64_t size = buffered_size(dtype), side = sizeof(quad) / size, lanes = VECTOR_BYTES / size;
     for (int64_t band = 0; band < outer.count; band += BAND)
-        for (int64_t element = 0; element < inner.count; element += LANES)
-            for (int64_t line = band; line < smaller(band + BAND, outer.count); line += 4) {
-                int64_t i = smaller(line, outer.count - 4), j = smaller(element, inner.count - LANES);
+        for (int64_t element = 0; element < inner.count; element += lanes)
+            for (int64_t line = band; line < smaller(band + BAND, outer.count); line += side) {
+                int64_t i = smaller(line, outer.count - side), j = smaller(element, inner.count - lanes);
                 char *corner = tensor + i * outer.tensor_step + j * element_size(dtype);
-                UNROLL for (int row = 0; row < 4; row++) prefetch(corner, (BAND + row) * outer.tensor_step);
-                transpose_tile(in, dtype, corner, outer.tensor_step, buffer + i * sizeof(float) + j * inner.buffer_step,
+                UNROLL for (int row = 0; row < side; row++) prefetch(corner, (BAND + row) * outer.tensor_step);
+                transpose_tile(in, dtype, corner, outer.tensor_step, buffer + i * size + j * inner.buffer_step,
                                inner.buffer_step);
             }
 }
 
-/* Both are contiguous along lines of at least LANES floats. */
+/* Both are contiguous along lines of at least one vector. */
 INLINE void copy_lines(bool in, int dtype, char *tensor, char *buffer, extent outer, int64_t count) {
-    for (int64_t line = 0; line < outer.count; line++) {
-        char *tensor_line = tensor + line * outer.tensor_step, *buffer_line = buffer + line * outer.buffer_step;
-        for (int64_t element = 0; element < count; element += LANES) {
-            int64_t i = smaller(element, count - LANES);
-            prefetch(tensor_line, BAND * outer.tensor_step + i * element_size(dtype));
+    const int64_t size = buffered_size(dtype), lanes = VECTOR_BYTES / size;
+    for (int64_t line = 0; line < outer.count; line++)
+        for (int64_t element = 0; element < count; element += lanes) {
+            int64_t i = smaller(element, count - lanes);
+            char *in_tensor = tensor + line * outer.tensor_step + i * element_size(dtype);
+            char *in_buffer = buffer + line * outer.buffer_step + i * size;
+            prefetch(in_tensor, BAND * outer.tensor_step);
             if (in)
-                store_as(OPCONFORM_FLOAT32, buffer_line, i, load_as(dtype, tensor_line, i));
+                store_floats(in_buffer, load_as(moved_as(dtype), in_tensor, 0));
             else
-                store_as(dtype, tensor_line, i, load_as(OPCONFORM_FLOAT32, buffer_line, i));
+                store_as(moved_as(dtype), in_tensor, 0, load_floats(in_buffer));
         }
-    }
 }
 
 INLINE void move_each(int64_t size, char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count) {
@@ -135,10 +154,11 @@ static void copy_elements(bool in, int dtype, char *tensor, char *buffer, extent
 
 /* False if the layouts do not allow it. */
 INLINE bool copy_vectors(bool in, int dtype, char *tensor, char *buffer, extent outer, extent inner) {
-    if (inner.tensor_step != element_size(dtype) || inner.count < LANES) return false;
-    if (inner.buffer_step == sizeof(float))
+    const int64_t size = buffered_size(dtype);
+    if (inner.tensor_step != element_size(dtype) || inner.count * size < VECTOR_BYTES) return false;
+    if (inner.buffer_step == size)
         copy_lines(in, dtype, tensor, buffer, outer, inner.count);
-    else if (outer.buffer_step == sizeof(float) && outer.count >= 4)
+    else if (outer.buffer_step == size && outer.count * size >= (int64_t)sizeof(quad))
         transpose(in, dtype, tensor, buffer, outer, inner);
     else
         return false;
@@ -159,11 +179,10 @@ INLINE void copy_matrix(bool in, int dtype, char *tensor, char *buffer, extent o
         done = copy_vectors(in, OPCONFORM_FLOAT16, tensor, buffer, outer, inner);
     else if (dtype == OPCONFORM_BFLOAT16)
         done = copy_vectors(in, OPCONFORM_BFLOAT16, tensor, buffer, outer, inner);
-    else { /* int32 moves as float32 does, and a run of doubles as twice as many floats */
-        bool doubles_run = dtype == OPCONFORM_FLOAT64 && inner.tensor_step == 8 && inner.buffer_step == 8;
-        extent as_floats = doubles_run ? (extent){2 * inner.count, 4, 4} : inner;
-        done = copy_vectors(in, OPCONFORM_FLOAT32, tensor, buffer, outer, as_floats);
-    }
+    else if (dtype == OPCONFORM_FLOAT64)
+        done = copy_vectors(in, OPCONFORM_FLOAT64, tensor, buffer, outer, inner);
+    else /* int32 moves as float32 does */
+        done = copy_vectors(in, OPCONFORM_FLOAT32, tensor, buffer, outer, inner);
     if (done) return;
     bool turn = outer.count > inner.count && inner.count < 2 * LANES; /* short lines cost more in calls than in data */
     extent lines = turn ? inner : outer, line = turn ? outer : inner;
