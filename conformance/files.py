@@ -1,9 +1,12 @@
 """Reading and writing the suite's files: text, JSON and safetensors."""
 
+import gzip
+import io
 import json
 import math
 import os
 import secrets
+import zlib
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -70,12 +73,26 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 
 
 def read_json(path: Path, limit: int = MAX_FILE_BYTES) -> Any:
+    """A file whose name ends in `.gz` is unpacked."""
+    data = read_bytes(path, limit)
     try:
-        return json.loads(read_bytes(path, limit), object_pairs_hook=_without_repeats)
+        return json.loads(
+            _unpacked(data, path, limit) if path.suffix.lower() == ".gz" else data, object_pairs_hook=_without_repeats
+        )
     except ValueError as error:
         raise SetupError(f"{path} is not valid JSON: {error}") from None
     except RecursionError:
         raise SetupError(f"{path} is nested too deeply") from None
+
+
+def _unpacked(data: bytes, path: Path, limit: int) -> bytes:
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise SetupError(f"{path} is not a whole gzip file: {error}") from None
+    if len(data) > limit:
+        raise SetupError(f"{path} unpacks to more than the limit of {limit:,} bytes")
+    return data
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A run's report, and its JSON form."""
 
 import dataclasses
+import gzip
 import platform
 import re
 import types
@@ -67,7 +68,9 @@ class Report:
         return self.complete and not unexcused and not self.idle_backends()
 
     def save(self, path: Path) -> None:
-        write_atomically(path, json_by_lines({"format": FORMAT, **to_json(self)}))
+        """A name that ends in `.gz` gets a gzipped file."""
+        data = json_by_lines({"format": FORMAT, **to_json(self)}).encode()
+        write_atomically(path, gzip.compress(data, mtime=0) if path.suffix.lower() == ".gz" else data)
 
 
 def new_report(arithmetic: str, backends: list[Description]) -> Report:
@@ -98,7 +101,7 @@ def load_report(path: Path) -> Report:
         raise SetupError(f"{path} is not an opconform report of format {FORMAT}{newer}")
     try:
         report: Report = from_json(Report, document, "report")
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise SetupError(f"{path} is damaged: {error}") from None
     for result in report.results:
         if result.verdict not in VERDICTS:

@@ -129,12 +129,14 @@ class Worker:
         assert process
         try:
             process.send([Call(call.op, call.inputs, call.attrs) for call in calls])
-            outcomes = process.receive(self.timeout)
-        except TimeoutError:
-            outcomes = [Outcome("timeout", message=f"no answer within {self.timeout:g} s")]
-            self.close()
-        except _LOST:
-            outcomes = [Outcome("crash", message=process.ending())]
+            # The worker times each call. This limit is for a backend that has taken over its alarm.
+            outcomes = process.receive(self.timeout * len(calls) + 1)
+        except (TimeoutError, *_LOST) as error:
+            ending = "" if isinstance(error, TimeoutError) else process.ending()
+            if ending and process.child.returncode != -signal.SIGALRM:
+                outcomes = [Outcome("crash", message=ending)]
+            else:
+                outcomes = [Outcome("timeout", message=f"no answer within {self.timeout:g} s")]
             self.close()
         return outcomes, process.log.decode(errors="replace")
 

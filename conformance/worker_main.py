@@ -1,7 +1,6 @@
 """The worker process: loads one backend, then runs each list of calls that it is sent."""
 
 import contextlib
-import math
 import os
 import pickle
 import resource
@@ -9,6 +8,8 @@ import signal
 import socket
 import sys
 import traceback
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from opconform.backends import Unavailable, load
@@ -33,7 +34,9 @@ def main(name: str, descriptor: int, timeout: float) -> None:
         pickle.dump(message, channel, pickle.HIGHEST_PROTOCOL)
         channel.flush()
 
-    _end_after(max(timeout, LOADING_TIMEOUT))
+    # The alarm ends the process, even inside compiled code, and even if the parent is gone.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_REAL, max(timeout, LOADING_TIMEOUT) + 10)
     try:
         backend = load(name)
         description = describe(name, backend)
@@ -46,9 +49,8 @@ def main(name: str, descriptor: int, timeout: float) -> None:
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             calls = pickle.load(channel)
-            _end_after(timeout)
             try:
-                outcomes = attempt_all(getattr(backend, calls[0].op), calls)
+                outcomes = attempt_all(partial(_timed, getattr(backend, calls[0].op), timeout), calls)
             except BaseException as error:  # an ordinary exit would wait for the backend's threads
                 print(_users_traceback(error).lstrip("\n"), file=sys.__stderr__)
                 code = error.code if isinstance(error, SystemExit) else 1
@@ -56,9 +58,9 @@ def main(name: str, descriptor: int, timeout: float) -> None:
             reply(outcomes)
 
 
-def _end_after(seconds: float) -> None:
-    """The parent enforces the time limits. This ends a hung worker whose parent was killed."""
-    signal.alarm(math.ceil(seconds) + 10)
+def _timed(function: Callable[..., Any], timeout: float, /, *inputs: Any, **attrs: Any) -> Any:
+    signal.setitimer(signal.ITIMER_REAL, timeout)
+    return function(*inputs, **attrs)
 
 
 def _users_traceback(error: BaseException) -> str:

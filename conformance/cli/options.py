@@ -56,7 +56,7 @@ def add_backend(add: Add) -> None:
 
 
 def add_timeout(add: Add, name: str = "--timeout") -> None:
-    add(name, type=positive(float), default=DEFAULT_TIMEOUT, metavar="SECONDS", help="for one case (default 60)")
+    add(name, type=positive(float), default=DEFAULT_TIMEOUT, metavar="SECONDS", help="for one call (default 60)")
 
 
 def add_arithmetic(add: Add) -> None:
@@ -73,7 +73,7 @@ def add_stop_early(add: Add) -> None:
 
 def add_reporting(add: Add) -> None:
     add_arithmetic(add)
-    add("--json", type=Path, metavar="FILE", help="write the JSON report")
+    add("--json", type=Path, metavar="FILE", help="write the JSON report, gzipped if FILE ends in .gz")
     add("--junit", type=Path, metavar="FILE", help="write the results as JUnit XML")
     add("--known-failures", type=Path, metavar="FILE", help="the failures listed there do not fail the run")
     add("--write-known-failures", type=Path, metavar="FILE", help="add this run's failures to that list")

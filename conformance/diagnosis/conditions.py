@@ -26,32 +26,42 @@ class _Condition(NamedTuple):
     """A bit for each case, the failing ones first."""
 
 
+class _Group(NamedTuple):
+    cases: list[Record]
+    condition: str = ""
+    precision: float = 0.0
+    """The share of the cases that meet the condition which fail."""
+
+
 def shared_condition(failing: Sequence[Record], passing: Sequence[Record]) -> str:
     """A condition that every failing case meets, or nothing."""
-    return _best(failing, passing, whole=True)[1]
+    return _best(failing, passing, whole=True).condition
 
 
-def split_by_condition(failing: Sequence[Record], passing: Sequence[Record]) -> Iterator[tuple[list[Record], str]]:
+def split_by_condition(failing: Sequence[Record], passing: Sequence[Record]) -> list[tuple[list[Record], str]]:
     """Groups of failing cases, each with its condition. The last may have none."""
+    whole = _best(failing, passing, whole=True)
+    # Where most cases fail, almost any condition picks out failures, and none is a sign of a separate cause.
+    if whole.precision >= _LEAST_PRECISION or len(failing) > len(passing):
+        return [(list(failing), whole.condition)]
+    groups: list[tuple[list[Record], str]] = []
     left = list(failing)
-    for _ in range(_MOST_GROUPS):
-        group, condition = _best(left, passing, whole=False)
-        if not condition:
-            break
-        yield group, condition if len(group) == len(failing) else condition.removeprefix("only ")
-        taken = {record.result.case for record in group}
+    while len(groups) < _MOST_GROUPS and (part := _best(left, passing, whole=False)).precision >= _LEAST_PRECISION:
+        groups.append((part.cases, part.condition.removeprefix("only ")))
+        taken = {record.result.case for record in part.cases}
         left = [record for record in left if record.result.case not in taken]
-    if left:
-        yield left, ""
+    if len(left) > len(failing) / 3:
+        return [(list(failing), whole.condition)]
+    return groups + [(left, "")] * bool(left)
 
 
-def _best(failing: Sequence[Record], passing: Sequence[Record], whole: bool) -> tuple[list[Record], str]:
+def _best(failing: Sequence[Record], passing: Sequence[Record], whole: bool) -> _Group:
     failing = [record for record in failing if record.traits]
     if not any(record.traits.get(EMPTY_RESULT) for record in failing):
         passing = [record for record in passing if not record.traits.get(EMPTY_RESULT)]
     records = [*failing, *(record for record in passing if record.traits)]
     if len(failing) < 3:
-        return [], ""
+        return _Group([])
     failures = (1 << len(failing)) - 1
     tests = [test for test in _tests(records) if test.holds & failures == failures or not whole]
     toll = math.log(len(tests) + 1) + _MARGIN
@@ -80,11 +90,11 @@ def _best(failing: Sequence[Record], passing: Sequence[Record], whole: bool) -> 
         found += [each for each in beam if is_telling(each)]
     best = max(found, key=worth, default=None)
     if best is None or worth(best) <= 0:
-        return [], ""
+        return _Group([])
     group = [record for i, record in enumerate(failing) if best.holds >> i & 1]
     tally = f"{len(group)} such cases fail and {best.holds.bit_count() - len(group)} pass"
     in_order = [test.tests[0] for test in tests if test.tests[0] in best.tests]
-    return group, f"only with {' and '.join(in_order)} ({tally})"
+    return _Group(group, f"only with {' and '.join(in_order)} ({tally})", len(group) / best.holds.bit_count())
 
 
 def _surprise(bad: int, total: int) -> float:

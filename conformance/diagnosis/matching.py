@@ -4,7 +4,8 @@ A fault is named only if it reproduces most of the failures that it shares with 
 the kernel passes, and no other fault does as well.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -24,10 +25,10 @@ _LEAST_CASES_RUN = 20
 
 def match_faults(
     op: Op, failing: Sequence[Record], passing: Sequence[Record], trial_of: Callable[[str], Trial]
-) -> Iterator[tuple[Kernel, list[Record]]]:
+) -> list[tuple[Kernel, list[Record]]]:
     """Both lists have the smallest case first."""
     if len(failing) + len(passing) < _LEAST_CASES_RUN:
-        return
+        return []
     left = [record for record in failing if record.outcomes and record.result.verdict == "fail"]
     faults = [kernel for kernel in op.kernels if not kernel.is_sound and kernel.repeatable]
 
@@ -57,19 +58,30 @@ def match_faults(
         checks = (record for record in passing if only_large or record.result.level != "large")
         return same if len(same) > others and all(compare(kernel, record) == "passes" for record in checks) else []
 
+    matches: list[tuple[Kernel, list[Record]]] = []
     probed: set[str] = set()
     for _ in range(_MOST_PROBES):
         probe = _next_probe(left, probed)
         if probe is None:
-            return
+            break
         probed.add(probe.result.case)
         candidates = [kernel for kernel in faults if compare(kernel, probe) == "same"]
         ranked = sorted(((kernel, reproduced(kernel)) for kernel in candidates), key=lambda pair: -len(pair[1]))
         faults = [kernel for kernel in faults if kernel not in candidates]
         if ranked and len(ranked[0][1]) > (len(ranked[1][1]) if ranked[1:] else 0):
-            yield ranked[0]
+            matches.append(ranked[0])
             taken = {record.result.case for record in ranked[0][1]}
             left = [record for record in left if record.result.case not in taken]
+
+    # A case that a named fault fails as well, with the same symptom, is no sign of another cause.
+    for kernel, group in matches:
+        kinds = {record.result.kind for record in group}
+        alike = {r.result.case for r in left if r.result.kind in kinds and compare(kernel, r) != "passes"}
+        group += [record for record in left if record.result.case in alike]
+        left = [record for record in left if record.result.case not in alike]
+    # A few matches beside a mass of unexplained failures are likely a corner of the same, uncatalogued fault.
+    unexplained = Counter(record.result.kind for record in left)
+    return [(kernel, group) for kernel, group in matches if 20 * len(group) > unexplained[group[0].result.kind]]
 
 
 def _next_probe(left: Sequence[Record], probed: set[str]) -> Record | None:

@@ -1,12 +1,8 @@
 """Several JSON reports as one, fit to publish."""
 
 import dataclasses
-import gzip
-import io
 import os
 import re
-import tempfile
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,7 +11,6 @@ from typing import NamedTuple
 
 from ..description import Description
 from ..errors import SetupError
-from ..files import MAX_FILE_BYTES, read_bytes
 from ..goldens import store
 from ..ops import OPS
 from ..precision import ARITHMETICS
@@ -100,27 +95,11 @@ def _require_same(what: str, one: tuple[object, Path], other: tuple[object, Path
 
 def _load(path: Path) -> Report:
     try:
-        report = _load_gzipped(path) if path.suffix.lower() == ".gz" else load_report(path)
+        report = load_report(path)
         _check(report)
-    except (ValueError, OverflowError) as error:
+    except ValueError as error:
         raise SetupError(f"{path} is damaged: {error}") from None
     return report
-
-
-def _load_gzipped(path: Path) -> Report:
-    try:
-        data = gzip.GzipFile(fileobj=io.BytesIO(read_bytes(path))).read(MAX_FILE_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise SetupError(f"{path} is not a whole gzip file: {error}") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise SetupError(f"{path} unpacks to more than the limit of {MAX_FILE_BYTES:,} bytes")
-    with tempfile.TemporaryDirectory() as folder:
-        unpacked = Path(folder, "report.json")
-        unpacked.write_bytes(data)
-        try:
-            return load_report(unpacked)
-        except SetupError as error:
-            raise SetupError(str(error).replace(str(unpacked), str(path))) from None
 
 
 def _check(report: Report) -> None:
