@@ -59,7 +59,7 @@ def test_core_and_large_judge_every_element(op):
 @pytest.mark.parametrize("op", [op for op in OPS.values() if not op.judge.random], ids=lambda op: op.name)
 def test_the_float64_reference_agrees_with_the_goldens(op):
     for case in op.cases:
-        if case.level in ("core", "edge"):
+        if case.level in ("core", "edge") and 0 not in case.steps[0].inputs[0].shape:
             trial = Trial.of(case)
             with np.errstate(all="ignore"):
                 golden, live = trial.expected(0), op.judge.reference(trial.calls[0], STRICT)

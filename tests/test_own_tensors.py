@@ -38,7 +38,7 @@ def test_an_invalid_call_is_not_judged(op):
 
 def test_declared_arithmetic():
     (x, w), attrs = CALLS["conv2d"]
-    output = load("numpy").conv2d(x.astype("bfloat16").astype("float32"), w, **attrs)
+    output = load("numpy").conv2d(x, w, **attrs).astype("bfloat16").astype("float32")
     assert_conforms("Conv2D", [x, w], attrs, output, arithmetic="bfloat16")
     with pytest.raises(AssertionError):
         assert_conforms("Conv2D", [x, w], attrs, output, arithmetic="tf32")
