@@ -6,7 +6,7 @@
 #include "conv2d_tiles.h"
 
 /* The weights that a box packs at a time stay in the L2 cache, as its inputs stream past them. */
-#define WEIGHT_BYTES (288 * 1024)
+#define WEIGHT_BYTES (160 * 1024)
 /* A box is at least this wide in output channels, so that it uses each input often enough. */
 #define CHANNEL_BYTES 256
 /* A box's copies of its inputs and sums stay in the L2 cache too. */
