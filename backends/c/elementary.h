@@ -83,10 +83,11 @@ INLINE reals logarithm(reduced_argument x) {
     return fused(x.exponent, splat(BY_PRECISION(0x1.62e4p-1, 0x1.62e42fefa38p-1)), rest);
 }
 
-/* For |x| <= 125, and only as accurate as a float in either precision. */
-INLINE reals power_of_two(reals x) {
-    reals whole = x + ROUNDER, fraction = x - (whole - ROUNDER);
-    reals power = POLYNOMIAL(fraction, 0.00015453163, 0.0013390863, 0.009618083, 0.05550357, 0.2402265, 0.6931472, 1);
+/* For |x| <= 125. In either precision it is as accurate as a float, or within 2^-17 if `rough`. */
+INLINE reals power_of_two(reals x, bool rough) {
+    reals whole = x + ROUNDER, f = x - (whole - ROUNDER);
+    reals power = rough ? POLYNOMIAL(f, 0.0096663685, 0.055921976, 0.24022349, 0.69312105, 1.0)
+                        : POLYNOMIAL(f, 0.00015453163, 0.0013390863, 0.009618083, 0.05550357, 0.2402265, 0.6931472, 1);
     return (reals)((real_bits)power + ((real_bits)whole << FRACTION_BITS));
 }
 

@@ -26,7 +26,7 @@ typedef struct {
     int64_t pixels, count;
     const float *inputs[MOST_INPUTS];
     float *padded, *sums, *powers, *output;
-    const char *next[MOST_INPUTS + 1]; /* the following chunk's inputs and output, for prefetching */
+    const char *next[MOST_INPUTS + 1]; /* the following chunk's inputs, then its output: the passes prefetch them */
     int64_t element_size;
 } chunk;
 
@@ -70,7 +70,8 @@ INLINE bool raise_as(const job *job, const chunk *chunk, power_kind kind, int in
     const char *next[MOST_INPUTS + 1];
     memcpy(next, chunk->next, sizeof next);
     for (int64_t i = 0, count = chunk->count, size = chunk->element_size; i < count; i += LANES) {
-        UNROLL for (int k = 0; k <= input_count; k++) __builtin_prefetch(next[k] + i * size, 0, 2);
+        __builtin_prefetch(next[1] + i * size, 0, 2);
+        if (input_count == 3) __builtin_prefetch(next[2] + i * size, 0, 2);
         floats base = fused(load_floats(sums + i), alpha, bias);
         least = lesser(base, least);
         greatest = greater(base, greatest);
@@ -79,7 +80,7 @@ INLINE bool raise_as(const job *job, const chunk *chunk, power_kind kind, int in
     }
     for (int64_t i = 0, count = chunk->count; kind == GENERAL && i < count; i += LANES) {
         floats base = load_floats(sums + i);
-        store_floats(powers + i, (floats)((ints)power_of_two(load_floats(powers + i)) | (base != base)));
+        store_floats(powers + i, (floats)((ints)power_of_two(load_floats(powers + i), false) | (base != base)));
     }
     return any((least < job->least_base) | (greatest > job->greatest_base));
 }
@@ -87,7 +88,7 @@ INLINE bool raise_as(const job *job, const chunk *chunk, power_kind kind, int in
 /* Leaves each element's base in `sums`, and base^-beta in `powers`. */
 INLINE void raise_bases(const job *job, const chunk *chunk, const float *image, int input_count) {
     pad(&job->layout, image, true, chunk->pixels, chunk->padded);
-    sum_windows(&job->layout, chunk->padded, chunk->pixels, chunk->sums);
+    sum_windows(&job->layout, chunk->padded, chunk->pixels, chunk->sums, chunk->next[0]);
     store_floats(chunk->sums + chunk->count, splat(chunk->sums[0]));
     bool extreme = job->kind == RECIPROCAL       ? raise_as(job, chunk, RECIPROCAL, input_count)
                    : job->kind == ROOT           ? raise_as(job, chunk, ROOT, input_count)
@@ -116,7 +117,7 @@ static void backward(const job *job, const chunk *chunk) {
     for (int64_t i = 0; i < count; i += LANES)
         store_floats(sums + i, load_floats(g + i) * load_floats(y + i) / load_floats(sums + i));
     pad(&job->layout, sums, false, chunk->pixels, chunk->padded);
-    sum_windows(&job->layout, chunk->padded, chunk->pixels, sums);
+    sum_windows(&job->layout, chunk->padded, chunk->pixels, sums, chunk->next[3]);
     float factor = (float)(-2.0 * job->alpha * job->beta);
     for (int64_t i = 0; i < count; i += LANES) {
         floats direct = load_floats(g + i) * load_floats(powers + i);

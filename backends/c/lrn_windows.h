@@ -36,10 +36,12 @@ INLINE void pad(const windows *layout, const float *values, bool square, int64_t
 }
 
 /* A pixel's last vector spills into the next pixel's sums, which then overwrite it. */
-INLINE void sum_directly(const windows *layout, const float *terms, int width, int64_t pixels, float *sums) {
+INLINE void sum_directly(const windows *layout, const float *terms, int width, int64_t pixels, float *sums,
+                         const float *wanted) {
     int64_t depth = layout->depth, stride = layout->stride;
-    for (int64_t pixel = 0; pixel < pixels; pixel++, terms += stride, sums += depth)
+    for (int64_t pixel = 0; pixel < pixels; pixel++, terms += stride, sums += depth, wanted += depth)
         for (int64_t i = 0; i < depth; i += LANES) {
+            __builtin_prefetch(wanted + i, 0, 2);
             floats halves[2];
             UNROLL for (int term = 0; term < width; term++) {
                 floats value = load_floats(terms + i + term);
@@ -74,18 +76,18 @@ static void sum_by_levels(const windows *layout, float *terms, int64_t pixels, f
     }
 }
 
-/* Spoils `padded`, and writes up to a vector past the last sum. */
-static void sum_windows(const windows *layout, float *padded, int64_t pixels, float *sums) {
+/* Spoils `padded`, and writes up to a vector past the last sum. Meanwhile it prefetches from `wanted`. */
+static void sum_windows(const windows *layout, float *padded, int64_t pixels, float *sums, const void *wanted) {
     float *terms = padded + layout->margin - layout->radius;
     switch (2 * layout->radius + 1) {
-    case 1: sum_directly(layout, terms, 1, pixels, sums); break;
-    case 3: sum_directly(layout, terms, 3, pixels, sums); break;
-    case 5: sum_directly(layout, terms, 5, pixels, sums); break;
-    case 7: sum_directly(layout, terms, 7, pixels, sums); break;
-    case 9: sum_directly(layout, terms, 9, pixels, sums); break;
-    case 11: sum_directly(layout, terms, 11, pixels, sums); break;
-    case 13: sum_directly(layout, terms, 13, pixels, sums); break;
-    case 15: sum_directly(layout, terms, 15, pixels, sums); break;
+    case 1: sum_directly(layout, terms, 1, pixels, sums, wanted); break;
+    case 3: sum_directly(layout, terms, 3, pixels, sums, wanted); break;
+    case 5: sum_directly(layout, terms, 5, pixels, sums, wanted); break;
+    case 7: sum_directly(layout, terms, 7, pixels, sums, wanted); break;
+    case 9: sum_directly(layout, terms, 9, pixels, sums, wanted); break;
+    case 11: sum_directly(layout, terms, 11, pixels, sums, wanted); break;
+    case 13: sum_directly(layout, terms, 13, pixels, sums, wanted); break;
+    case 15: sum_directly(layout, terms, 15, pixels, sums, wanted); break;
     default: sum_by_levels(layout, terms, pixels, sums);
     }
 }

@@ -25,8 +25,10 @@ typedef struct {
 typedef struct {
     float centre, high, low, offset;
 } line;
-#define ON_LINE(code, centre, high, low, offset) \
-    (((code) - (centre)) * (high) + (((code) - (centre)) * (low) + (offset)))
+
+INLINE floats on_line(floats code, floats centre, floats high, floats low, floats offset) {
+    return multiply_add(code - centre, high, multiply_add(code - centre, low, offset));
+}
 
 /* What a thread keeps for each vector of a row: in the first pass, or in the second. */
 typedef union {
@@ -146,13 +148,17 @@ static line fit_line(statistics plane, int64_t pixels, double step, double epsil
     int64_t near = (int64_t)(plane.sum * share + 0.5), first = plane.sum - near * pixels;
     int64_t second = plane.squares - near * (plane.sum + first);
     double excess = first * share, spread = step * step * (second * share - excess * excess) + epsilon;
-    if (second == 0 || !(spread > 0) || !isfinite(step)) return (line){0};
+    if (second == 0 || !(spread > 0) || !isfinite(step)) return (line){0}; /* a constant plane, or undefined */
     double gain = step / sqrt(spread), split = gain * (0x1p41 + 1), high = split - (split - gain);
     double sixteenths = (int)(excess * 16 + 8.5) - 8;
     return (line){near + sixteenths / 16, high, gain - high, (sixteenths / 16 - excess) * gain};
 }
 
-INLINE float z_of(line line, float code) { return ON_LINE(code, line.centre, line.high, line.low, line.offset); }
+/* The very z that the vector code finds, fused or not. */
+INLINE floats z_of(line line, floats codes) {
+    return on_line(codes, splat_floats(line.centre), splat_floats(line.high), splat_floats(line.low),
+                   splat_floats(line.offset));
+}
 
 INLINE range hull(range a, range b) {
     return (range){a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
@@ -175,7 +181,7 @@ INLINE void recode_column(const job *job, int64_t start, int64_t rows, const col
         uints codes = load_uints(x + at), packed = splat_uints(-zeros);
         UNROLL for (int phase = 0; phase < PHASES; phase++) {
             floats code = __builtin_convertvector((ints)(codes >> 8 * phase & 0xFF), floats);
-            floats z = ON_LINE(code, column->centre[phase], column->high[phase], column->low[phase],
+            floats z = on_line(code, column->centre[phase], column->high[phase], column->low[phase],
                                column->offset[phase]);
             floats product = lesser_floats(greater_floats(z * k, least), greatest);
             /* Adding the float below one half, then truncating, takes ties away from zero and nothing else. */
@@ -209,7 +215,7 @@ static void recode(void *context, int64_t task, int thread) {
                           smaller(BLOCK_ROWS, slab.rows - row), columns + i);
 
     for (int64_t at = slab.rest, channel = 0; at < slab.end; at++, channel = next_channel(job, channel)) {
-        double code = steps(z_of(lines[channel], job->x[at]), job->k) - job->zero;
+        double code = steps(z_of(lines[channel], splat_floats(job->x[at]))[0], job->k) - job->zero;
         job->y[at] = code >= 255 ? 255 : code > 0 ? (uint8_t)code : 0;
     }
 }
@@ -219,15 +225,20 @@ static void fit_lines(void *context, int64_t task, int thread) {
     const job *job = context;
     int64_t channels = job->channels, pixels = job->image_bytes / channels;
     int64_t first = task * TASK_PLANES, image = first / channels, channel = first % channels;
-    range z = job->ranges[thread];
-    for (int64_t index = first; index < smaller(first + TASK_PLANES, job->planes); index++) {
+    int64_t end = smaller(first + TASK_PLANES, job->planes);
+    range extremes[TASK_PLANES], z = job->ranges[thread];
+    for (int64_t index = first; index < end; index++) {
         const statistics *parts = job->statistics + image * job->slabs * channels + channel;
         statistics plane = parts[0];
         for (int64_t slab = 1; slab < job->slabs; slab++) merge(&plane, parts[slab * channels]);
-        line line = job->lines[index] = fit_line(plane, pixels, job->step, job->epsilon);
-        z = hull(z, (range){z_of(line, plane.least), z_of(line, plane.greatest)});
+        job->lines[index] = fit_line(plane, pixels, job->step, job->epsilon);
+        extremes[index - first] = (range){plane.least, plane.greatest};
         channel = next_channel(job, channel);
         image += channel == 0;
+    }
+    for (int64_t i = 0; i < end - first; i++) {
+        floats ends = z_of(job->lines[first + i], (floats){extremes[i].low, extremes[i].high});
+        z = hull(z, (range){ends[0], ends[1]});
     }
     job->ranges[thread] = z;
 }

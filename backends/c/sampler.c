@@ -75,11 +75,13 @@ static void write_samples(const run *run, int64_t index, const char *samples, in
         for (int64_t i = 0; i < count; i++) write_number(run, index + i, ((const double *)samples)[i]);
 }
 
-static chunk draw_chunk(const run *run, uint64_t position, int rounds, int thread) {
+static chunk draw_chunk(const run *run, uint64_t position, int rounds, int64_t likely_index, int thread) {
     bool wide = run->plan.format == OPCONFORM_FLOAT64;
     char *samples = run->scratch + 2 * thread * SLOT_BYTES;
     chunk chunk = {position, rounds, wide ? sizeof(double) : sizeof(float), 0, samples, samples + SLOT_BYTES};
-    chunk.count = (wide ? draw_doubles : draw_floats)(&run->plan, position, rounds, samples, chunk.round_numbers);
+    int size = (int)element_size(run->dtype);
+    chunk.count = (wide ? draw_doubles : draw_floats)(&run->plan, position, rounds, samples, chunk.round_numbers,
+                                                      run->output + likely_index * size, size);
     memset(chunk.round_numbers + chunk.count * chunk.sample_size, -1, 3 * sizeof(double)); /* in no round */
     return chunk;
 }
@@ -112,9 +114,10 @@ INLINE progress deal(const run *run, const chunk *chunk, progress at, bool writi
 static void sample_in_turns(void *context, int64_t task, int thread) {
     run *run = context;
     int rounds = run->chunk_rounds;
-    while (!run->complete) {
+    for (double written_per_chunk = 0; !run->complete;) {
         int64_t number = run->next_chunk++, turn = 2 * number;
-        chunk chunk = draw_chunk(run, run->start + number * rounds * round_blocks(&run->plan), rounds, thread);
+        uint64_t position = run->start + number * rounds * round_blocks(&run->plan);
+        chunk chunk = draw_chunk(run, position, rounds, (int64_t)(number * written_per_chunk), thread);
         if (!wait_briefly(&run->turn, turn)) {
             run->next_chunk = (run->turn + 1) / 2;
         } else if (atomic_compare_exchange_strong(&run->turn, &turn, turn + 1)) {
@@ -122,7 +125,7 @@ static void sample_in_turns(void *context, int64_t task, int thread) {
             if (!run->complete) run->progress = deal(run, &chunk, before, false);
             run->complete = run->progress.written == run->count;
             run->turn = turn + 2;
-            deal(run, &chunk, before, true);
+            written_per_chunk = deal(run, &chunk, before, true).written / (number + 1.0);
         }
     }
 }
@@ -131,7 +134,7 @@ static void sample_alone(run *run) {
     int candidates = round_candidates(&run->plan);
     for (int64_t left; (left = run->count - run->progress.written) > 0;) {
         int64_t rounds = smaller(round_up(left * 9 / 8 / candidates + 1, LANES), CHUNK_CANDIDATES / candidates);
-        chunk chunk = draw_chunk(run, run->progress.position, (int)rounds, 0);
+        chunk chunk = draw_chunk(run, run->progress.position, (int)rounds, run->progress.written, 0);
         run->progress = deal(run, &chunk, run->progress, true);
     }
 }

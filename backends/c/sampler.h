@@ -50,8 +50,10 @@ bool plan_batch(int dtype, double mean, double stdev, double low, double high, p
 double exact_candidate(const plan *plan, uint64_t position, int index);
 
 /* Runs a multiple of LANES rounds from `position`, and counts the samples. Each is stored with its round's number,
- * as a 32-bit integer at the start of a slot as wide as the sample. Both arrays need a vector to spare. */
-typedef int64_t draw_function(const plan *plan, uint64_t position, int rounds, void *samples, void *round_numbers);
+ * as a 32-bit integer at the start of a slot as wide as the sample. Both arrays need a vector to spare.
+ * Meanwhile it prefetches the likely `destination` of the samples, whose elements have this size. */
+typedef int64_t draw_function(const plan *plan, uint64_t position, int rounds, void *samples, void *round_numbers,
+                              const char *destination, int element_size);
 draw_function draw_floats, draw_doubles;
 
 #endif

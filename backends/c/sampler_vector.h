@@ -14,7 +14,7 @@
 #define PASS_VECTORS (PASS_ROUNDS / REAL_LANES * UNIFORMS)
 /* The vector functions' normals and logarithms are within 4 ulps of the spec's. This is 8 or more. */
 #define SLACK ((real)BY_PRECISION(0x1p-20, 0x1p-49))
-/* An acceptance chance is off by 2^-22 from power_of_two, and by under 2^-17 from an error in z. */
+/* An acceptance chance is off by under 2^-17 from power_of_two, and as little from an error in z. */
 #define CHANCE_SLACK ((real)0x1p-15)
 #define UNIFORMS BY_PRECISION(4, 2)       /* in a block */
 #define PER_QUAD (16 / (int)sizeof(real)) /* a quad is 16 bytes of a vector, within which shuffles are cheap */
@@ -77,8 +77,9 @@ INLINE reals uniform(bool half, real_bits bits) {
     return (reals)(((half ? bits << 13 : bits) & fraction) | one) - 1;
 }
 
-INLINE reals verdict(reals z, masks accepted, masks doubtful) {
-    return choose(doubtful, IN_DOUBT, (reals)((masks)z | ~accepted)); /* all ones is a NaN */
+/* Rejected unless `perhaps` accepted; then in doubt unless `surely` so. */
+INLINE reals verdict(reals z, masks surely, masks perhaps) {
+    return (reals)((masks)choose(surely, z, IN_DOUBT) | ~perhaps); /* all ones is a NaN */
 }
 
 /* The base-2 logarithm of exp(x / 2), within power_of_two's domain. */
@@ -89,9 +90,10 @@ INLINE reals chance_exponent(bool half, reals x) {
 /* Keeps each z whose uniform is at most 2^exponent. */
 INLINE void by_chance(bool half, const real_bits *bits, int stride, const reals *exponents, int vectors, reals *z) {
     for (int i = 0; i < vectors; i++) {
-        reals v = uniform(half, bits[i * stride]), chance = power_of_two(exponents[i]);
-        masks surely = v <= R(chance - CHANCE_SLACK), perhaps = v <= R(chance + CHANCE_SLACK);
-        z[i] = verdict(z[i], surely, surely ^ perhaps);
+        reals v = uniform(half, bits[i * stride]), chance = power_of_two(exponents[i], true);
+        masks surely = half ? v <= R(chance - CHANCE_SLACK) : chance - v >= CHANCE_SLACK;
+        masks perhaps = half ? v <= R(chance + CHANCE_SLACK) : chance - v >= -CHANCE_SLACK;
+        z[i] = verdict(z[i], surely, perhaps);
     }
 }
 
@@ -153,10 +155,9 @@ INLINE void by_normals(const plan *plan, bool half, const real_bits *bits, int v
         z[i] = sine * radius, z[i + 1] = cosine * radius;
     }
     for (int i = 0; i < vectors; i++) {
-        reals inner = R(z[i] * (1 - SLACK)), outer = R(z[i] * (1 + SLACK));
-        masks accepted = (a <= inner) & (inner <= b);
-        masks doubtful = half ? inner != outer : ((a <= inner) ^ (a <= outer)) | ((inner <= b) ^ (outer <= b));
-        z[i] = verdict(half ? inner : z[i], accepted, doubtful);
+        reals margin = magnitude(z[i]) * SLACK, least = R(z[i] - margin), most = R(z[i] + margin);
+        masks perhaps = (a <= most) & (least <= b), surely = half ? least == most : (a <= least) & (most <= b);
+        z[i] = verdict(half ? least : z[i], surely, perhaps);
     }
 }
 
@@ -176,13 +177,16 @@ INLINE void by_exponentials(const plan *plan, bool half, const real_bits *bits, 
     real a = plan->a, b = plan->b, rate = plan->rate;
     logarithms(half, bits, 0, vectors, z, 1);
     for (int i = 0; i < vectors; i++) z[i] = R(R(z[i]) / -rate);
+    /* z + a rounds to below b if z is under `limit`. Only the uniform 0 gives a z past `beyond`. */
+    real beyond = 50 / rate, below_b = BY_PRECISION(nextafterf, nextafter)(b, -INFINITY);
+    real limit = half || isinf(b) ? beyond : fmin(((double)b - a) - ((double)b - below_b) / 2, beyond);
     /* Far out, rounding can bring the rate down to a, and then the chance ignores z. */
-    masks follows_z = splat(a) < rate;
+    reals cap = splat(a < rate ? INFINITY : a);
     for (int i = 0; i < vectors; i++) {
-        reals proposal = R(z[i] + a), x = R(rate - choose(follows_z, proposal, splat(a)));
+        reals proposal = R(z[i] + a), x = R(rate - lesser(proposal, cap));
         exponents[i] = chance_exponent(half, R(-x * x));
-        masks doubtful = half ? (masks){0} : (z[i] * (1 - SLACK) + a < b) ^ (z[i] * (1 + SLACK) + a < b);
-        z[i] = verdict(proposal, (proposal < b) & (uniform(half, bits[2 * i]) > 0), doubtful);
+        masks surely = z[i] < limit * (1 - SLACK), perhaps = z[i] < limit * (1 + SLACK);
+        z[i] = verdict(proposal, surely, half ? perhaps & (proposal < b) : perhaps);
     }
     by_chance(half, bits + 1, 2, exponents, vectors, z);
 }
@@ -230,7 +234,8 @@ static __attribute__((noinline, cold)) void settle(const plan *plan, uint64_t po
             z[i] = exact_candidate(plan, position + i / candidates * round_blocks(plan), i % candidates);
 }
 
-INLINE int64_t draw(const plan *plan, bool half, uint64_t position, int rounds, real *samples, real *round_numbers) {
+INLINE int64_t draw(const plan *plan, bool half, uint64_t position, int rounds, real *samples, real *round_numbers,
+                    const char *destination, int element_size) {
     real_bits bits[2][PASS_VECTORS];
     reals z[PASS_VECTORS];
     int candidates = round_candidates(plan), shift = candidates / 2;
@@ -253,6 +258,7 @@ INLINE int64_t draw(const plan *plan, bool half, uint64_t position, int rounds, 
                 uint64_t first = position + i * REAL_LANES / candidates * round_blocks(plan);
                 settle(plan, first, REAL_LANES, (real *)(z + i));
             }
+            __builtin_prefetch(destination + count * element_size, 1, 2);
             reals sample = lesser(greater(R(R(z[i] * scale) + mean), low), high);
             count += pack(z[i] == z[i], sample, numbers >> shift, samples + count, round_numbers + count);
         }
@@ -260,8 +266,9 @@ INLINE int64_t draw(const plan *plan, bool half, uint64_t position, int rounds, 
     return count;
 }
 
-int64_t DRAW(const plan *plan, uint64_t position, int rounds, void *samples, void *round_numbers) {
+int64_t DRAW(const plan *plan, uint64_t position, int rounds, void *samples, void *round_numbers,
+             const char *destination, int element_size) {
     if (BY_PRECISION(plan->format == OPCONFORM_FLOAT16, false))
-        return draw(plan, true, position, rounds, samples, round_numbers);
-    return draw(plan, false, position, rounds, samples, round_numbers);
+        return draw(plan, true, position, rounds, samples, round_numbers, destination, element_size);
+    return draw(plan, false, position, rounds, samples, round_numbers, destination, element_size);
 }
