@@ -6,9 +6,12 @@ import pytest
 from hypothesis import HealthCheck, assume, given, settings
 
 from opconform.backends import load
+from opconform.backends.numpy.instance_norm import code_moments
 from opconform.conformance import assert_conforms
 from opconform.conformance.case import Case
 from opconform.conformance.ops import OPS
+from opconform.conformance.ops.quantized_instance_norm.kernel import normalising, run
+from opconform.conformance.outcome import attempt_all
 from opconform.conformance.trial import Trial
 
 OP = "quantized_instance_norm"
@@ -67,6 +70,37 @@ def test_the_first_drift_of_a_float32_sum_fails_and_a_rounded_mean_passes():
     assert_conforms(OP, [x, *CODES], {}, (0 * x, np.float32(-0.008), np.float32(-0.007)))
     with pytest.raises(AssertionError, match=r"y_min = -0\.771"):
         assert_conforms(OP, [x, *CODES], {}, (0 * x, np.float32(-0.7711), np.float32(-0.7701)))
+
+
+@pytest.mark.parametrize(("y_max", "separation"), [(0.0, 1e-3), (0.0005, 1e-3), (-0.001, 0.0)])
+def test_the_ends_are_separated_however_uncertain_z_is(y_max, separation):
+    x = row([200] * 9)
+    with pytest.raises(AssertionError, match=r"instance_norm\.separation"):
+        assert_conforms(OP, [x, *CODES], {"min_separation": separation}, (0 * x, np.float32(0), np.float32(y_max)))
+
+
+@np.errstate(all="ignore")
+def by_reciprocal(*inputs, **attrs):
+    """Its mean is sum * (1 / n) in float32, which can miss a constant plane's value."""
+
+    def moments(planes):
+        exact, variance = code_moments(planes)
+        mean = planes.sum(axis=1).astype("float32") * (1 / np.float32(planes.shape[1]))
+        return mean, variance + (mean - exact) ** 2
+
+    return run(inputs, attrs, normalise=normalising(moments))
+
+
+def test_a_mean_by_reciprocal_passes_every_case():
+    for case in OPS[OP].cases:
+        trial = Trial.of(case)
+        assert trial.rule(attempt_all(by_reciprocal, trial.calls)).verdict == "pass", case.id
+
+
+def test_a_constant_plane_in_a_given_range_has_no_slack():
+    inputs, attrs = [row([255] * 41), *CODES], within(-0.1, 0.2)
+    with pytest.raises(AssertionError, match="exactly, as the plane is constant"):
+        assert_conforms(OP, inputs, attrs, by_reciprocal(*inputs, **attrs))
 
 
 def test_the_neighbour_of_an_undefined_plane_is_judged_in_a_given_range():

@@ -144,3 +144,21 @@ def energy_in_float16_when_large(norm: Norm) -> Array:
 def float16_subnormals_flushed(norm: Norm) -> Array:
     """Subnormal float16 results are flushed to zero."""
     return norm.finish(flushed(FLOAT16.smallest_normal if norm.dtype == "float16" else 0)(norm.values()))
+
+
+@fault()
+@checked
+def series_for_small_alpha(norm: Norm) -> Array:
+    """With bias 1, an alpha up to 0.001 and every base under 1.01, the power is two terms of its series."""
+    if norm.attrs.bias != 1 or not 0 < norm.attrs.alpha <= 1e-3 or not (norm.base() < 1.01).all():
+        return norm.finish()
+    return norm.using(scales=lambda base, attrs: 1 - attrs.beta * (base - 1)).finish()
+
+
+@fault()
+@checked
+def float16_vector_sums_in_bfloat16(norm: Norm) -> Array:
+    """In float16, at a depth that 32 divides, the squares are cut to bfloat16."""
+    if norm.dtype != "float16" or norm.depth % 32:
+        return norm.finish()
+    return norm.using(sums=lambda values, radius: window_sums(truncated(8)(values), radius)).finish()

@@ -22,6 +22,16 @@ def computes_in_place(norm: Norm) -> Array:
 
 @fault()
 @checked
+def pointwise_path_in_place(norm: Norm) -> Array:
+    """At depth_radius 0, from 4096 elements, the first input is used as scratch space."""
+    result = norm.finish()
+    if norm.attrs.depth_radius == 0 and norm.x.size >= 4096:
+        norm.inputs[0][...] = result
+    return result
+
+
+@fault()
+@checked
 def returns_float32(norm: Norm) -> Array:
     """16-bit inputs give a float32 result."""
     return norm.values().reshape(norm.inputs[0].shape)
@@ -93,3 +103,11 @@ def stale_beta(norm: Norm) -> Array:
     """beta is missing from the key of a cached plan."""
     key = norm.inputs[0].shape, norm.dtype, norm.attrs.replace(beta=0)
     return norm.with_attrs(beta=_remembered("beta", key, norm.attrs.beta)).finish()
+
+
+@fault(repeatable=False)
+@checked
+def stale_scales(norm: Norm) -> Array:
+    """The powers of the bases are kept for as long as the image's first and last pixels stay the same."""
+    key = norm.inputs[0].shape, norm.dtype, norm.attrs, norm.x[[0, -1]].tobytes()
+    return norm.using(scales=lambda base, attrs: _remembered("scales", key, norm.scales(base, attrs))).finish()

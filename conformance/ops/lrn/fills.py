@@ -78,3 +78,24 @@ class Fading(Fill):
     def draw(self, source: Source) -> Array:
         depth = source.shape[-1]
         return np.ldexp(Uniform(1, 2).draw(source), depth - 3 - np.arange(depth))
+
+
+@dataclass(frozen=True)
+class Graded(Fill):
+    """`Balanced`, with pixels from 2^-7 to 4 times its size, so that bases lie at every distance from bias."""
+
+    def draw(self, source: Source) -> Array:
+        pixels = np.arange(math.prod(source.shape[:3])).reshape(*source.shape[:3], 1)
+        return np.ldexp(Balanced(4).draw(source), -(pixels % 10))
+
+
+@dataclass(frozen=True)
+class Rectified(Fill):
+    """What follows a ReLU: about this `share` of the values is positive and the rest zero, as is every fifth pixel."""
+
+    share: float
+
+    def draw(self, source: Source) -> Array:
+        values = np.maximum(source.uniforms() - (1 - self.share), 0) * (3 / self.share)
+        values.reshape(-1, source.shape[-1])[2::5] = 0
+        return values

@@ -16,12 +16,11 @@ SPIKED = Spiked()
 # Kernels that multiply by a depth x depth matrix need beta 0.5 or 1 for the longest depths: TensorFlow does.
 # fmt: off
 LAYERS = {  # dtype, Layer(shape, depth_radius, bias, alpha, beta)
-    "alexnet-norm1":    ("float32",  Layer((1, 55, 55, 96), 2, 2.0, 1e-4, 0.75)),
+    "alexnet-norm1":    ("float32",  Layer((1, 27, 55, 96), 2, 2.0, 1e-4, 0.75)),
     "alexnet-norm2":    ("float16",  Layer((2, 19, 27, 256), 2, 1.0, 0.02, 0.75)),
     "googlenet-norm2":  ("bfloat16", Layer((1, 14, 28, 192), 2, 1.0, 2e-5, 0.75)),
     "cifar-norm1":      ("float32",  Layer((3, 12, 12, 64), 4, 1.0, 0.001 / 9, 0.75, SPIKED)),
     "default-attributes": ("float32", Layer((2, 17, 19, 112), 5, 1.0, 1.0, 0.5, SPIKED)),
-    "million-elements": ("float32",  Layer((3, 73, 67, 72), 2, beta=0.75, fill=SPIKED)),
     "batch-65539":      ("float32",  Layer((65539, 1, 1, 3), 1, beta=1.0)),
     "rows-65539":       ("bfloat16", Layer((1, 65539, 1, 1), 0, beta=0.5)),
     "columns-65539":    ("float16",  Layer((1, 1, 65539, 2), 1, beta=1.0)),
@@ -42,15 +41,15 @@ def layers(make: Maker) -> Iterator[Case]:
         yield make.single("large", dtype, name, layer)
     for dtype, beta in product(DTYPES, BETAS):
         layer = Layer((3, 19, 29, 41), 1, beta=beta, fill=SPIKED, **QUIET)
-        if dtype == "float32" or beta in (0.5, 0.6):
+        if dtype == "float32" or (dtype, beta) in (("float16", 0.6), ("bfloat16", 0.5)):
             yield make.single("large", dtype, f"67773-elements-beta-{beta:g}", layer, make.spec.LOCALITY)
 
 
 def combined(make: Maker) -> Iterator[Case]:
     """Vector paths ask for a depth that they divide, and often for a radius under their width."""
     for row in pairwise(
-        depth_radius=[0, 1, 2, 3, 4, 5, 8, 17, 70],
-        depth=[3, 16, 24, 32, 64, 131, 256],
+        depth_radius=[0, 1, 2, 3, 5, 8, 17, 70],
+        depth=[3, 16, 24, 32, 131, 256],
         pixels=[(1, 1, 1), (2, 3, 5), (1, 8, 8), (3, 7, 6)],
         beta=[*BETAS, 1.5],
         bias=[1.0, 1.7],

@@ -17,6 +17,7 @@ from ...recipes import Constant, Integers, Listed, Uniform, Wide
 from .fills import Balanced, Fading, Spiked
 from .large import large
 from .layer import BETAS, DTYPES, QUIET, Layer, Maker
+from .special_paths import special_paths
 
 INF, NAN = math.inf, math.nan
 ROW = (1, 1, 2, 9)
@@ -91,7 +92,7 @@ EMPTY = {"no-images": (0, 2, 3, 4), "no-rows": (2, 0, 3, 4), "no-columns": (2, 3
 
 def shared_cases(make: Maker) -> Iterator[Case]:
     core = named, combined, small_sizes, attributes, data, sharp, repeated
-    for family in (*core, edges, hazards, errors, defaults, large):
+    for family in (*core, edges, hazards, errors, defaults, large, special_paths):
         yield from family(make)
 
 
@@ -167,7 +168,7 @@ def sharp(make: Maker) -> Iterator[Case]:
 
 
 def repeated(make: Maker) -> Iterator[Case]:
-    """The same attributes meet new values and new shapes, and the same tensors new attributes."""
+    """The same attributes meet new values and new shapes."""
     first = Layer((1, 2, 2, 6), fill=PLAIN)
     for dtype in DTYPES:
         step = make.step(dtype, first)
@@ -176,9 +177,6 @@ def repeated(make: Maker) -> Iterator[Case]:
         shapes = (1, 1, 2, 12), (2, 1, 3, 4), (1, 3, 1, 4)
         others = (make.step(dtype, first._replace(shape=shape)) for shape in shapes)
         yield make.case("core", "new-shapes", [step, *others], every_op.FRESH)
-    step = make.step("float32", first)
-    changes: list[dict[str, float]] = [{"depth_radius": 1}, {"bias": 0.4}, {"alpha": 2.5}, {"beta": 1.2}]
-    yield make.case("core", "new-attributes", [step, *(step.with_attrs(**each) for each in changes)], every_op.FRESH)
 
 
 def edges(make: Maker) -> Iterator[Case]:

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Iterator
 from itertools import cycle, product
+from typing import Any
 
 from opconform.spec import every_op
 from opconform.spec import lrn_grad as spec
 
 from ...case import Case
 from ...recipes import Constant, Fill, Integers, Listed, Recipe, Uniform, Wide
-from ..lrn.fills import Sparse, Spiked
+from ..lrn.fills import Rectified, Sparse, Spiked
 from ..lrn.layer import BETAS, DTYPES, Layer, Maker
 from ..lrn.shared_cases import shared_cases
+from ..lrn.special_paths import ALIGNED, INVITING, SHARP
 from .fills import Forward, Gradients
 
 GRADS, IMAGE, OUTPUT = range(3)
@@ -19,8 +21,8 @@ SMALL = Layer((1, 1, 2, 11), 1)
 
 
 def recipes(image: Recipe) -> tuple[Recipe, ...]:
-    """The gradients are spiked or sparse when the image is."""
-    fill: Fill = image.fill if isinstance(image.fill, Sparse) else Gradients()
+    """The gradients are spiked, sparse or rectified when the image is."""
+    fill: Fill = image.fill if isinstance(image.fill, Sparse | Rectified) else Gradients()
     if isinstance(image.fill, Spiked):
         fill = Gradients(image.fill.octaves)
     return Recipe(image.dtype, image.shape, fill), image, Recipe(image.dtype, image.shape, Forward())
@@ -31,7 +33,8 @@ MAKE = Maker("lrn_grad", recipes)
 
 def cases() -> Iterator[Case]:
     yield from shared_cases(MAKE)
-    for family in (gradients, given_outputs, hazards, errors):
+    yield MAKE.single("large", "float32", "past-2-20", Layer((3, 73, 67, 72), 2, beta=0.75, fill=Spiked()))
+    for family in (gradients, given_outputs, special_paths, hazards, errors):
         yield from family()
 
 
@@ -76,6 +79,34 @@ def given_outputs() -> Iterator[Case]:
         yield MAKE.case("large", f"unrelated-output-{name}", [step], spec.GIVEN_OUTPUT)
 
 
+def special_paths() -> Iterator[Case]:
+    """What the small cases ask of the other two inputs, asked again at sizes that invite a fast path."""
+    shapes, radii, betas = cycle(INVITING), cycle((2, 5, 2, 1, 4, 2, 0)), cycle(BETAS)
+    for dtype, beta in product(DTYPES, BETAS):
+        layers = [Layer(ALIGNED, 2, beta=beta)] + [Layer(next(shapes), next(radii), beta=beta)] * (dtype == "float32")
+        for number, layer in enumerate(layers):
+            step = MAKE.step(dtype, layer).with_input(OUTPUT, fill=Gradients())
+            yield MAKE.case("large", f"unrelated-output-beta-{beta:g}-{number}", [step], spec.GIVEN_OUTPUT)
+    for dtype, layer in product(DTYPES[1:], SHARP):  # without the second sum, only the power's error is left
+        step = MAKE.step(dtype, layer).with_input(OUTPUT, fill=Constant(0))
+        yield MAKE.case("large", f"output-of-zeros-radius-{layer.depth_radius}", [step], spec.GIVEN_OUTPUT)
+    nans = ((0, 0, 1, 0), math.nan), ((0, 1, 3, 9), math.nan), ((0, 1, 5, -1), math.nan)
+    for dtype in DTYPES:
+        is_half = dtype == "float16"
+        changes: dict[str, tuple[int, dict[str, Any]]] = {
+            "gradients-mostly-zero": (GRADS, {"fill": Rectified(0.05)}),
+            "gradients-ones": (GRADS, {"fill": Constant(1)}),
+            "gradients-wide": (GRADS, {"fill": Wide(-6, 4) if is_half else Wide(-20, 20)}),
+            "gradients-tiny": (GRADS, {"fill": Wide(-16, -14) if is_half else Wide(-70, -60)}),
+            "image-mostly-zero": (IMAGE, {"fill": Rectified(0.3)}),
+            "nan-gradients": (GRADS, {"spots": nans}),
+            "nan-outputs": (OUTPUT, {"spots": nans}),
+        }
+        for name, (position, change) in changes.items():
+            step = MAKE.step(dtype, Layer(ALIGNED, beta=next(betas))).with_input(position, **change)
+            yield MAKE.case("large", name, [step], spec.LOCALITY if "spots" in change else spec.FORMULA)
+
+
 def hazards() -> Iterator[Case]:
     """NaN in the image spoils both sums. In the other inputs it reaches the second alone, and only one radius."""
     place = 0, 0, 0, 2
@@ -101,6 +132,10 @@ def errors() -> Iterator[Case]:
             "broadcast": (spec.SHAPES, plain.with_input(position, shape=(1, 1, 3, 4))),
             "transposed": (spec.SHAPES, plain.with_input(position, shape=(1, 3, 2, 4))),
             "deeper": (spec.SHAPES, plain.with_input(position, shape=(1, 2, 3, 5))),
+            "more-images": (spec.SHAPES, plain.with_input(position, shape=(2, 2, 3, 4))),
+            "taller": (spec.SHAPES, plain.with_input(position, shape=(1, 3, 3, 4))),
+            "wider": (spec.SHAPES, plain.with_input(position, shape=(1, 2, 4, 4))),
+            "rank-5": (spec.SHAPES, plain.with_input(position, shape=(1, 2, 3, 4, 1))),
             "rank-3": (spec.SHAPES, plain.with_input(position, shape=(2, 3, 4))),
             "float16": (spec.DTYPE, plain.with_input(position, dtype="float16")),
         }.items():

@@ -47,6 +47,13 @@ def scale_from_output(norm: Norm) -> Array:
 
 
 @fault()
+def scale_from_output_when_deep(*inputs: Array, **attrs: Any) -> Array:
+    """From depth 64, a power that has no shortcut is recovered as output_image / input_image."""
+    applies = inputs[0].shape[-1] >= 64 and attrs.get("beta", 0.5) not in (0.5, 0.75, 1)
+    return (scale_from_output.function if applies else lrn_grad)(*inputs, **attrs)
+
+
+@fault()
 @checked
 def images_swapped(norm: Norm) -> Array:
     """input_image and output_image change places."""

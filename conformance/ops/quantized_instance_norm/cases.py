@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
 from opconform.spec import every_op
 from opconform.spec import quantized_instance_norm as spec
@@ -12,14 +11,11 @@ from ...case import Case
 from ...coverage import around_powers_of_two, pairwise
 from ...recipes import Constant, Integers, Listed
 from .large import large
-from .steps import GIVEN, Flat, Pairs, Stripes, case, step
+from .special_paths import special_paths
+from .steps import CODES, FAINT, GIVEN, Flat, Pairs, Stripes, case, step
 
 INF, NAN = math.inf, math.nan
 SHAPE = (2, 5, 7, 3)
-CODES = (0, 255)
-"""The input range in which values are their codes."""
-FAINT = (-0.0004, 0.0007)
-"""So narrow that epsilon outweighs the variance, and a constant plane's z is 0 to within a small part of a code."""
 
 # fmt: off
 SHAPES = {
@@ -64,7 +60,7 @@ Z_TIES = {  # z * k is the name, of either sign. The pixels' reach, epsilon, the
 
 def cases() -> Iterator[Case]:
     families = named, ranges, combined, small_sizes, constants, ties, repeated, edges, errors, defaults, large
-    for family in families:
+    for family in (*families, special_paths):
         yield from family()
 
 
@@ -164,13 +160,6 @@ def repeated() -> Iterator[Case]:
         yield case("core", f"new-values{suffix}", codes, every_op.FRESH)
         yield case("core", f"new-range{suffix}", [first, first.with_input(2, fill=Constant(0.01))], every_op.FRESH)
         yield case("core", f"new-shapes{suffix}", [first, *shapes], every_op.FRESH)
-    changes: list[dict[str, Any]] = [
-        {"variance_epsilon": 1e-3},
-        {"min_separation": 9.0},
-        {"given_y_max": 1.9},
-        {"output_range_given": False},
-    ]
-    yield case("core", "new-attributes", [first, *(first.with_attrs(**each) for each in changes)], every_op.FRESH)
 
 
 def edges() -> Iterator[Case]:
@@ -210,6 +199,9 @@ def errors() -> Iterator[Case]:
         "rank-5": (spec.RANK, valid.with_input(0, shape=(1, 2, 5, 7, 3), fill=plain)),
         "x-min-vector": (spec.RANK, valid.with_input(1, shape=(3,))),
         "x-max-vector": (spec.RANK, valid.with_input(2, shape=(3,))),
+        "x-min-vector-of-one": (spec.RANK, valid.with_input(1, shape=(1,))),
+        "x-max-vector-of-one": (spec.RANK, valid.with_input(2, shape=(1,))),
+        "input-range-reversed-given": (spec.INPUT_RANGE, step(SHAPE, None, (2, -1), GIVEN)),
         "input-range-empty": (spec.INPUT_RANGE, step(SHAPE, x_range=(1.5, 1.5))),
         "input-range-reversed": (spec.INPUT_RANGE, step(SHAPE, x_range=(2, -1))),
         "x-min-nan": (spec.INPUT_RANGE, step(SHAPE, x_range=(NAN, 1))),
@@ -218,6 +210,7 @@ def errors() -> Iterator[Case]:
         "given-range-empty": (spec.GIVEN_RANGE, step(SHAPE, given=(1.5, 1.5))),
         "given-range-reversed": (spec.GIVEN_RANGE, step(SHAPE, given=(2, -1))),
         "given-y-min-nan": (spec.GIVEN_RANGE, step(SHAPE, given=(NAN, 1))),
+        "given-y-max-nan": (spec.GIVEN_RANGE, step(SHAPE, given=(-1, NAN))),
     }.items():
         yield case("errors", name, [valid, call], rule)
 

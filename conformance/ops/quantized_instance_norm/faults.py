@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from opconform.backends.arrays import Array
-from opconform.backends.numpy.instance_norm import round_half_away
+from opconform.backends.numpy.instance_norm import from_planes, round_half_away, to_planes
 from opconform.spec import quantized_instance_norm as spec
 
 from ...case import Outputs
 from ...catalogue import fault
-from .kernel import QUANTIZE, Ends, rounding_twice, run, spanning
+from .kernel import NORMALISE, QUANTIZE, Ends, rounding_twice, run, spanning
 
 _widest: dict[spec.Attrs, Array] = {}
 
@@ -90,12 +90,23 @@ def narrows_to_int16(*inputs: Array, **attrs: Any) -> Outputs:
 
 
 @fault()
+def vector_path_narrows_to_int16(*inputs: Array, **attrs: Any) -> Outputs:
+    """From 16 channels, codes are cut to 16 bits before they saturate."""
+    return narrows_to_int16.function(*inputs, **attrs) if inputs[0].shape[-1] >= 16 else run(inputs, attrs)
+
+
+@fault()
 def range_for_each_image(*inputs: Array, **attrs: Any) -> Outputs:
     """Each image is quantized in its own range."""
-    y, y_min, y_max = run(inputs, attrs)
-    for image in range(len(y)):
-        y[image] = run((inputs[0][image : image + 1], *inputs[1:]), attrs)[0][0]
-    return y, y_min, y_max
+    (x, x_min, x_max), outputs, typed = inputs, run(inputs, attrs), spec.Attrs(**attrs)
+    if typed.output_range_given or len(x) == 1 or x.size == 0:
+        return outputs
+    z = NORMALISE(to_planes(x), float(x_min), float(x_max), typed.variance_epsilon).reshape(len(x), -1)
+    low = z.min(axis=1, keepdims=True)
+    width = np.maximum(z.max(axis=1, keepdims=True) - low, typed.min_separation)
+    k = np.where(width > 0, 255 / width, 0)
+    codes = (round_half_away(z * k) - round_half_away(low * k)).clip(0, 255)
+    return from_planes(codes.astype(np.uint8), x.shape), *outputs[1:]
 
 
 @fault()
@@ -212,6 +223,12 @@ def accepts_empty_input_range(*inputs: Array, **attrs: Any) -> Outputs:
     """x_min = x_max is accepted."""
     x, x_min, x_max = inputs
     return run((x, x_min, np.where(x_max == x_min, np.nextafter(x_max, np.inf), x_max)), attrs)
+
+
+@fault()
+def accepts_ends_of_one_element(*inputs: Array, **attrs: Any) -> Outputs:
+    """x_min and x_max may have any shape of one element."""
+    return run((inputs[0], *(end.reshape(()) for end in inputs[1:])), attrs)
 
 
 @fault()

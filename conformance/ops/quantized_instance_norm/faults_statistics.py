@@ -15,6 +15,8 @@ from .kernel import NORMALISE, Ends, normalising, run, spanning, standard_gain
 
 Moments = tuple[Array, Array]
 
+_last_moments: dict[object, Moments] = {}
+
 
 def _with_moments(inputs: Sequence[Array], attrs: dict[str, Any], moments: Callable[[Array], Moments]) -> Outputs:
     return run(inputs, attrs, normalise=normalising(moments))
@@ -47,7 +49,7 @@ def _one_pass(mean_square_of: Callable[[Array], Array], dtype: Any) -> Callable[
 
 
 def _mean_square(dtype: Any) -> Callable[[Array], Array]:
-    return lambda planes: (planes.astype(dtype) ** 2).sum(axis=1, dtype=dtype) / planes.shape[1]
+    return lambda planes: np.einsum("ij,ij->i", planes, planes, dtype=dtype) / planes.shape[1]
 
 
 def _takes_neon_path(x: Array) -> bool:
@@ -128,6 +130,36 @@ def statistics_subsampled(*inputs: Array, **attrs: Any) -> Outputs:
 
 
 @fault()
+def variance_subsampled(*inputs: Array, **attrs: Any) -> Outputs:
+    """Past 2^20 pixels, the variance alone is estimated from every second one."""
+
+    def moments(planes: Array) -> Moments:
+        mean, variance = code_moments(planes)
+        return mean, code_moments(planes[:, ::2])[1] if planes.shape[1] > 2**20 else variance
+
+    return _with_moments(inputs, attrs, moments)
+
+
+@fault()
+def faint_plane_taken_as_constant(*inputs: Array, **attrs: Any) -> Outputs:
+    """A plane whose codes have a variance under 1e-4 is taken as constant."""
+    return _with_gain(inputs, attrs, lambda step, var, epsilon: standard_gain(step, var, epsilon) * (var >= 1e-4))
+
+
+@fault(repeatable=False)
+def stale_statistics(*inputs: Array, **attrs: Any) -> Outputs:
+    """The last call's statistics are used again if its shape and its sum of codes were the same."""
+
+    def moments(planes: Array) -> Moments:
+        if (key := (inputs[0].shape, int(planes.sum()))) not in _last_moments:
+            _last_moments.clear()
+            _last_moments[key] = code_moments(planes)
+        return _last_moments[key]
+
+    return _with_moments(inputs, attrs, moments)
+
+
+@fault()
 def mean_in_fixed_point(*inputs: Array, **attrs: Any) -> Outputs:
     """The mean keeps 8 bits after the point."""
     return _with_moments(inputs, attrs, _about(lambda planes: np.rint(code_moments(planes)[0] * 256) / 256))
@@ -143,6 +175,13 @@ def mean_drifts(*inputs: Array, **attrs: Any) -> Outputs:
 def sum_in_uint16(*inputs: Array, **attrs: Any) -> Outputs:
     """The sum of the codes overflows 16 bits."""
     return _with_moments(inputs, attrs, _summing_in(np.uint16))
+
+
+@fault()
+def vector_sum_in_uint16(*inputs: Array, **attrs: Any) -> Outputs:
+    """With a multiple of 16 channels and up to 512 pixels, the sum of the codes overflows 16 bits."""
+    applies = inputs[0].shape[-1] % 16 == 0 and np.prod(inputs[0].shape[1:3]) <= 512
+    return _with_moments(inputs, attrs, _summing_in(np.uint16) if applies else code_moments)
 
 
 @fault()

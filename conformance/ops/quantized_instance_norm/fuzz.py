@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from ...case import Step
 from ...recipes import Fill, Integers
-from .steps import Flat, Range, Stripes, Varied, step
+from .steps import Flat, Lone, Range, Stripes, Varied, step
 
 _CODES = st.integers(0, 255)
 _FILLS: st.SearchStrategy[Fill] = st.one_of(
@@ -12,6 +12,7 @@ _FILLS: st.SearchStrategy[Fill] = st.one_of(
     st.tuples(_CODES, st.integers(0, 4) | _CODES).map(lambda pair: Integers(pair[0], min(sum(pair), 255))),
     st.lists(_CODES, min_size=1, max_size=5).map(lambda codes: Stripes(tuple(codes))),
     st.just(Flat()),
+    st.builds(Lone, _CODES, _CODES),
 )
 _SMALL = st.sampled_from([1e-5, 1e-3, 0.0, 1.0, 1e-12, -1e-3]) | st.floats(0, 16, width=32)
 

@@ -17,6 +17,9 @@ Quantize = Callable[[Array, float, float], Array]
 """From z, y_min and y_max to codes that are not yet bytes."""
 Ends = tuple[float, float]
 
+_TILE = 1 << 15
+"""Elements quantized at once, so that the temporaries stay in the cache."""
+
 
 def standard_gain(step: float, code_variance: Array, epsilon: float) -> Array:
     return step / np.sqrt(step * step * code_variance + epsilon)
@@ -68,4 +71,6 @@ def run(
         return x.copy(), np.zeros((), np.float32), np.ones((), np.float32)
     z = normalise(to_planes(x), float(x_min), float(x_max), typed.variance_epsilon)
     y_min, y_max = (np.array(end, np.float32) for end in ends(z, typed))
-    return from_planes(saturate(quantize(z, float(y_min), float(y_max))).astype(np.uint8), x.shape), y_min, y_max
+    tiles = np.split(z.ravel(), range(_TILE, z.size, _TILE))
+    y = np.concatenate([saturate(quantize(tile, float(y_min), float(y_max))).astype(np.uint8) for tile in tiles])
+    return from_planes(y, x.shape), y_min, y_max

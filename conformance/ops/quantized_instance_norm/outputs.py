@@ -37,7 +37,11 @@ def check_range(y_min: float, y_max: float, attrs: spec.Attrs, expected: Tensors
         slack, high, rule = max(high + slack - raised, 0.0), raised, spec.SEPARATION
     if attrs.min_separation > high - slack - y_min - 4 * U * (abs(y_min) + abs(high)):
         slack += 2 * U * (abs(y_min) + abs(high)) + tiny  # the width that is compared, and the sum
-    return max(share, _check_end("y_max", y_max, high, slack, rule))
+    share = max(share, _check_end("y_max", y_max, high, slack, rule))
+    # However uncertain z is, the two ends are in order and at least min_separation apart.
+    if y_max < (lowest := y_min + max(0.0, attrs.min_separation)):
+        _check_end("y_max", y_max, lowest, 2 * U * (abs(y_min) + abs(lowest)) + tiny, spec.SEPARATION)
+    return share
 
 
 def _check_end(name: str, value: float, required: float, bound: float, rule: Rule) -> float:
@@ -89,7 +93,9 @@ def check_codes(x: Array, y: Array, y_min: float, y_max: float, given: bool, exp
     image, channel, row, column = map(int, np.unravel_index(places[worst], (batch, channels, height, width)))
     index, low, high = (image, row, column, channel), int(least[worst]), int(most[worst])
     message = f"y{list(index)} = {found[worst]}; required {low}" + (f" to {high}" if high > low else "")
-    message += f", as z * k = {product[worst]:.6f} within {slack[worst]:.2g} and y_min * k = {offset:.6f}"
+    is_constant = slack[worst] == 0 and np.ptp(planes[plane[worst]]) == 0
+    margin = "exactly, as the plane is constant," if is_constant else f"within {slack[worst]:.2g}"
+    message += f", as z * k = {product[worst]:.6f} {margin} and y_min * k = {offset:.6f}"
     message += f" in the returned range ({np.count_nonzero(wrong)} of {y.size} codes are wrong)"
     at_tie = (offset_slack == 0 and offset % 1 == 0.5) or (exact[worst] and product[worst] % 1 == 0.5)
     rule = spec.TIES if at_tie and distance <= 2 else spec.CODES

@@ -17,6 +17,10 @@ from ...recipes import Fill, Recipe, Source, scalar
 Range = tuple[float, float]
 
 X_RANGE = (-1.7, 2.6)
+CODES = (0, 255)
+"""The input range in which values are their codes."""
+FAINT = (-0.0004, 0.0007)
+"""So narrow that epsilon outweighs the variance, and a constant plane's z is 0 to within a small part of a code."""
 GIVEN = (-2.3, 3.1)
 """Asymmetric: in a symmetric range y_min * k is a tie, which lets every code move by one."""
 
@@ -71,6 +75,20 @@ class Stripes(Fill):
 
     def draw(self, source: Source) -> Array:
         return np.resize(np.array(self.codes, np.uint8), (source.shape[1], 1, 1))
+
+
+@dataclass(frozen=True)
+class Lone(Fill):
+    """Every plane is at `level`, but for one `other` code at a place of its own."""
+
+    level: int
+    other: int
+
+    def draw(self, source: Source) -> Array:
+        batch, height, width, channels = source.shape
+        codes = np.full((batch, height * width, channels), self.level, np.uint8)
+        np.put_along_axis(codes, _per_plane(source, 0, height * width - 1)[:, 0], self.other, axis=1)
+        return codes.reshape(source.shape)
 
 
 def step(
