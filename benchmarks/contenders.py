@@ -5,7 +5,7 @@ A peer offers each of its ways to do the work, in the layouts that it likes, and
 
 import os
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -100,7 +100,8 @@ def _torch(op: str, inputs: list[Array], attrs: Attrs) -> Iterator[Way]:
 
     def lrn_grad(layout: Any) -> Callable[[], Any]:
         gradients, image = (to_tensor(array, axes, layout) for array in inputs[:2])
-        return partial(torch.autograd.grad, normalise(image.requires_grad_()), image, gradients, retain_graph=True)
+        forward = cache(lambda: normalise(image.requires_grad_()))  # runs, or is refused, in the call that warms up
+        return lambda: torch.autograd.grad(forward(), image, gradients, retain_graph=True)
 
     if prepare := {"conv2d": conv2d, "lrn": lrn, "lrn_grad": lrn_grad}.get(op):
         for layout in (torch.channels_last, torch.contiguous_format):
