@@ -12,8 +12,10 @@ from .statistics import FALSE_ALARM, spend
 Seeds = tuple[int, int]
 
 _LOWEST, _HIGHEST = -(2**63), 2**63 - 1
-_BUSY = (0x5DEECE66D1234567, -0x3C6EF372FE94F82B)
+_BUSY = (0x5DEECE66D1234565, -0x3C6EF372FE94F82B)
 """Too long for a float64, so that seeds which pass through one lose their low bits."""
+BRIEF = ((41, 5), (42, 5), (41, 6), (5, 41), (41 + 2**32, 5), (41, 5 + 2**32), (0, 0), (0, 0), (41, 5))
+"""The commonest confusions in one short list, for each path that a kernel may seed in its own way."""
 
 
 def _flip(seed: int, bit: int) -> int:
@@ -33,23 +35,26 @@ def repeating(step: Step, other: Step) -> dict[str, list[Step]]:
             *seeded(other, [(7, 11)]),
             *seeded(step, [(7, 11), (8, 11)]),
         ],
-        "seeds-one-zero": seeded(step, [(5, 0), (0, 5), (2**32, 0), (0, 2**32), (_LOWEST, 0), (0, _LOWEST)] * 2),
+        "seeds-one-zero": seeded(step, [(5, 0), (0, 5), (2**32, 0), (0, 2**32), (_LOWEST, 0), (0, -(2**62))] * 2),
         "seeds-both-zero": seeded(step, [(0, 0), (0, 0), (7, 11), (0, 0), (7, 11), (0, 0)]),
     }
 
 
 def distinguishing(step: Step) -> dict[str, list[Step]]:
-    """The steps of a few long cases, by name, whose seeds a careless kernel would confuse."""
+    """The steps of a few long cases, by name, whose seeds a careless kernel would confuse.
+
+    A kernel may mix the seeds into one word, as in seed * odd + seed2. That makes some far-apart pairs alike, such as
+    a flip of either top bit, so no case holds two such pairs.
+    """
     seed, seed2 = _BUSY
-    # One case for all 128 bits, since a kernel that folds the seeds together makes two of the flips equal.
-    flips = [(_flip(seed, bit), seed2) for bit in range(64)] + [(seed, _flip(seed2, bit)) for bit in range(64)]
-    negative = [(3, 9), (-3, 9), (3, -9), (-3, -9), (-4, 9), (3, -10), (2**32 - 3, 9), (3, 2**32 - 9), (-3, -9)]
-    extreme = [(-1, -1), (_LOWEST, _LOWEST), (_HIGHEST, _HIGHEST), (_LOWEST, _HIGHEST), (2**31, 1), (1, 2**31), (1, 1)]
-    # Equal sums, differences, products and exclusive ors, swaps, and pairs that cancel to zero.
+    negative = [(6, 9), (-6, 9), (6, -9), (-6, -9), (-7, 9), (2**32 - 6, 9), (6, 2**32 - 9), (-6, -9)]
+    extreme = [(-1, -1), (_LOWEST, _LOWEST), (_HIGHEST, 3), (_LOWEST, _HIGHEST), (2**31, 2), (2, 2**31), (1, 2)]
+    # Equal sums, differences, products and exclusive ors, swaps, and a pair that cancels to zero.
     small = (1, 2, 3)
-    combined = [*product(small, small), (1, 4), (4, 1), (1, -1), (1, 23), (12, 3), (1, 32), (1, 0), (0, 1)]
+    combined = [*product(small, small), (1, 4), (4, 1), (1, -1), (1, 0), (0, 1)]
     return {
-        "seeds-every-bit": seeded(step, [_BUSY, *flips]),
+        "seeds-every-bit-of-seed": seeded(step, [_BUSY, *((_flip(seed, bit), seed2) for bit in range(64))]),
+        "seeds-every-bit-of-seed2": seeded(step, [_BUSY, *((seed, _flip(seed2, bit)) for bit in range(64))]),
         "seeds-negative": seeded(step, negative),
         "seeds-extreme": seeded(step, extreme + extreme[:3]),
         "seeds-not-combined": seeded(step, [*combined, (1, -1), (2, 2)]),

@@ -1,5 +1,6 @@
 import math
 import tracemalloc
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, assume, given, settings
 from opconform.backends import load
 from opconform.conformance import assert_conforms, statistics
 from opconform.conformance.case import Case
+from opconform.conformance.judge import Deviation
 from opconform.conformance.ops import OPS
 from opconform.conformance.ops.fractional_max_pool import chance
 from opconform.conformance.outcome import attempt_all
@@ -82,11 +84,22 @@ def test_permitted_maxima(cell, permitted, forbidden):
             judge(maximum)
 
 
-def test_no_pseudo_random_sequence_of_tensorflows_is_likelier_than_assumed():
-    for n, m in [(32, 23), (27, 19), (41, 29), (33, 23), (39, 29), (12, 8)]:
-        offsets = np.arange(min(m + n % m, 2 * m - n % m))[:, None]
-        counts = np.unique((n * np.arange(1, m) + offsets) // m, axis=0, return_counts=True)[1]
-        assert counts.max() / counts.sum() <= chance.likeliest(n, m, pseudo_random=True) / 2
+@pytest.mark.parametrize(
+    ("outcomes", "idle", "conforms"), [(2, 0, True), (9, 0, True), (900, 0, True), (900, 1, False), (30, 32, False)]
+)
+def test_idle_seed_bits_are_told_from_few_offsets(outcomes, idle, conforms):
+    draws = np.random.default_rng(outcomes).integers(outcomes, size=(5, 121))
+    draws[:, 1 : 1 + idle] = draws[:, :1]
+    rounds = [[((k, 0), draw.tobytes()) for k, draw in enumerate(row)] for row in draws]
+    with nullcontext() if conforms else pytest.raises(Deviation, match="gave the same sequences"):
+        chance.check_variants(rounds)
+
+
+def test_equal_axes_count_against_a_kernel_only_if_its_cuts_vary():
+    varied, rare = np.arange(22)[:, None] % 11, np.arange(22)[:, None] // 20
+    chance.check_unshared(rare, rare)
+    with pytest.raises(Deviation, match="cut alike in all 22 calls"):
+        chance.check_unshared(varied, varied)
 
 
 def test_a_run_makes_as_few_checks_as_the_docs_say():

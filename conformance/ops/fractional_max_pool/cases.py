@@ -1,25 +1,20 @@
 """FractionalMaxPool's small cases."""
 
-import math
 from collections.abc import Iterator
 from itertools import cycle, product
 from typing import Any
 
 from opconform.spec import Rule, every_op
 from opconform.spec import fractional_max_pool as spec
-from opconform.spec.arithmetic import FORMATS
 
 from ...case import Case
 from ...coverage import around_powers_of_two, pairwise
-from ...recipes import Constant, Fill, Integers, Uniform, Wide
+from ...recipes import Integers
 from ...seeds import seeded
 from .judge import DRAWS
 from .large import large
 from .randomness import randomness
-from .steps import MODES, Among, Near, Ramp, case, step
-
-INF, NAN = math.inf, math.nan
-FLOATS = ("float32", "float64")
+from .steps import FLOATS, INF, MODES, NAN, Ramp, case, demanding, special, step
 
 # fmt: off
 NAMED = {  # shape, ratios
@@ -62,7 +57,8 @@ STREAMS = {  # rows and columns, ratios, seeds
 
 
 def cases() -> Iterator[Case]:
-    families = named, combined, sizes, small_sizes, data, repeated, randomness, edges, errors, defaults, streams, large
+    # Cheap families first, so that a wrong kernel fails early.
+    families = named, errors, defaults, edges, streams, data, repeated, sizes, combined, small_sizes, large, randomness
     for family in families:
         yield from family()
 
@@ -129,26 +125,7 @@ def small_sizes() -> Iterator[Case]:
 def data() -> Iterator[Case]:
     modes = cycle(["random", "pseudo-overlapping", "random-overlapping"])
     for dtype in spec.DTYPES:
-        fills: dict[str, Fill] = {"rising": Ramp(-700), "falling": Ramp(700, -1), "ties": Integers(-2, 1)}
-        if dtype in FLOATS:
-            format = FORMATS[dtype]
-            fills |= {
-                "negative": Uniform(-3, -1),
-                "wide": Wide(2 - format.max_exponent, format.max_exponent),
-                "tiny": Wide(-120, -100),
-                "far-below-zero": Uniform(-format.largest, -format.largest / 2),
-                "last-bits": Uniform(1, 1 + 64 * format.unit_roundoff),
-            }
-        else:
-            top = 2**31 if dtype == "int32" else 2**63
-            fills |= {
-                "negative": Integers(-1000, -1),
-                "near-lowest": Near(1000 - top),
-                "near-highest": Near(top - 1001),
-                "lowest": Constant(-top),
-                "past-exact-floats": Near(2**24 if dtype == "int32" else 2**53),
-            }
-        for name, fill in fills.items():
+        for name, fill in demanding(dtype).items():
             yield case("core", name, [step(dtype, (1, 4, 5, 17), (1.3, 1.6), next(modes), fill)], spec.MAXIMUM)
 
 
@@ -172,16 +149,13 @@ def edges() -> Iterator[Case]:
     for (name, shape), dtype in product({"no-images": (0, 6, 7, 2), "no-channels": (2, 6, 7, 0)}.items(), spec.DTYPES):
         yield case("edge", name, [step(dtype, shape, (1.5, 1.5))], spec.EMPTY)
     for dtype, mode in product(FLOATS, ("random", "pseudo-overlapping")):
-        tiny, largest = FORMATS[dtype].smallest_normal, FORMATS[dtype].largest
-        for name, (rule, values) in {
-            "only-minus-inf": (spec.NON_FINITE, (-INF,)),
-            "only-nan": (spec.NON_FINITE, (NAN,)),
-            "infinities": (spec.NON_FINITE, (*[-INF] * 9, -largest, largest, INF)),
-            "some-nan": (spec.NON_FINITE, (NAN, -NAN, *range(-9, 5))),
-            "nan-and-minus-inf": (spec.NON_FINITE, (NAN, -INF, -INF, -INF, NAN, -1.0)),
-            "subnormals": (every_op.SUBNORMALS, (-tiny, -tiny / 2, -0.0, 0.0, tiny / 4, tiny, -1.0, -2.0)),
-        }.items():
-            yield case("edge", f"{name}-{mode}", [step(dtype, (1, 4, 5, 19), (1.3, 1.6), mode, Among(values))], rule)
+        for name, (rule, fill) in special(dtype).items():
+            yield case("edge", f"{name}-{mode}", [step(dtype, (1, 4, 5, 19), (1.3, 1.6), mode, fill)], rule)
+    # An empty tensor has its sequences too, so at no cost it shows cuts that lose their last digits near 2^24.
+    # There are 8183 cells, all but 3 of them wide, so that a cut which is one out makes a gap of a third size.
+    n, ratio = 2050 * 8183 - 3, 2049.9
+    for axis, shape, ratios in (("rows", (0, n, 1, 1), (ratio, 1)), ("columns", (0, 1, n, 1), (1, ratio))):
+        yield case("edge", f"no-images-many-{axis}", [step("float32", shape, ratios, "pseudo")], spec.SEQUENCE)
 
 
 def errors() -> Iterator[Case]:
@@ -197,20 +171,26 @@ def errors() -> Iterator[Case]:
                 "three-ratios": (spec.RATIO, (1, 1.5, 1.5)),
                 "five-ratios": (spec.RATIO, (1, 1.5, 1.5, 1, 1)),
                 "column-ratio-under-1": (spec.RATIO, (1, 1.5, 0.99, 1)),
-                "ratio-0": (spec.RATIO, (1, 0, 1.5, 1)),
-                "ratio-negative": (spec.RATIO, (1, 1.5, -1.5, 1)),
-                "ratio-nan": (spec.RATIO, (1, NAN, 1.5, 1)),
-                "ratio-on-batch": (spec.RATIO, (2, 1.5, 1.5, 1)),
-                "ratio-on-channels": (spec.RATIO, (1, 1.5, 1.5, 2)),
+                "ratio-just-over-height": (spec.RATIO_FITS, (1, 6.01, 1.5, 1)),
                 "ratio-just-over-width": (spec.RATIO_FITS, (1, 1.5, 7.01, 1)),
-                "ratio-inf": (spec.RATIO_FITS, (1, INF, 1.5, 1)),
             }
+            for name, bad in {"0": 0, "negative": -1.5, "nan": NAN, "inf": INF}.items():
+                rule = spec.RATIO_FITS if bad == INF else spec.RATIO
+                ratios[f"row-ratio-{name}"] = rule, (1, bad, 1.5, 1)
+                ratios[f"column-ratio-{name}"] = rule, (1, 1.5, bad, 1)
+            for bad in (0.5, 1.25, 2, NAN):
+                ratios[f"batch-ratio-{bad}"] = spec.RATIO, (bad, 1.5, 1.5, 1)
+                ratios[f"channel-ratio-{bad}"] = spec.RATIO, (1, 1.5, 1.5, bad)
             invalid |= {
                 "rank-5": (spec.RANK, valid.with_input(0, shape=(2, 6, 7, 4, 1))),
                 "bool": (spec.DTYPE, valid.with_input(0, dtype="bool", fill=Integers(0, 1))),
-                "seed-alone": (spec.SEEDS_NEED_DETERMINISTIC, valid.with_attrs(deterministic=False, seed2=0)),
-                "seed2-alone": (spec.SEEDS_NEED_DETERMINISTIC, valid.with_attrs(deterministic=False, seed=0)),
+                "rank-2": (spec.RANK, valid.with_input(0, shape=(6, 7))),
             }
+            unseeded = valid.with_attrs(deterministic=False, seed=0, seed2=0)
+            for name, (value, pseudo_random) in product(("seed", "seed2"), ((5, False), (-5, False), (2**32, True))):
+                call = unseeded.with_attrs(pseudo_random=pseudo_random, **{name: value})
+                invalid[f"{name}-{value}-alone"] = spec.SEEDS_NEED_DETERMINISTIC, call
+            invalid["seeds-alone"] = spec.SEEDS_NEED_DETERMINISTIC, unseeded.with_attrs(seed=5, seed2=-5)
         for name, (rule, ratio) in ratios.items():
             invalid[name] = rule, valid.with_attrs(pooling_ratio=tuple(map(float, ratio)))
         for name, (rule, call) in invalid.items():

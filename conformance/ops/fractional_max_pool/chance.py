@@ -1,12 +1,13 @@
 """Statistical checks of pooling sequences. Each is a Chernoff bound or a direct one, and counts itself.
 
 They assume what the rules ask: other seeds give independent draws. A random sequence is then uniform over its
-arrangements. A pseudo-random one has no prescribed law, so only `likeliest` is assumed of it.
+arrangements. A pseudo-random one has no prescribed law, so all that is assumed of it is that it varies.
 """
 
 import math
 from collections import Counter
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 
@@ -26,14 +27,8 @@ def wide_cells(cuts: Array) -> Array:
 
 
 def likeliest(n: int, m: int, pseudo_random: bool) -> float:
-    """A bound on the chance of any one sequence.
-
-    Evenly spaced cuts with a uniform offset have m / gcd(n, m) sequences. TensorFlow's offset overshoots a period
-    by up to a half, which gives some of them a double share. Twice that again is allowed.
-    """
-    if pseudo_random:
-        return min(1.0, 4 * math.gcd(n, m) / m)
-    return math.exp(-_log_choose(m, n % m))
+    """A bound on the chance of any one sequence. A pseudo-random kernel needs only two offsets to keep within it."""
+    return 0.75 if pseudo_random and n % m else math.exp(-_log_choose(m, n % m))
 
 
 def _log_choose(n: int, k: int) -> float:
@@ -113,28 +108,43 @@ def check_uniform(name: str, draws: Array) -> None:
     times, chances = np.array(list(events.values())).T
     surprise = binomial_surprise(times, count, chances)
     if surprise[worst := int(surprise.argmax())] > 1:
-        message = f"{name}: {list(events)[worst]} in {times[worst]:.0f} of {count} calls"
+        message = f"{name}: {list(events)[worst]} in {times[worst]:.0f} of {count} draws"
         raise Deviation(spec.RANDOM, "distribution", f"{message}; required about {count * chances[worst]:.1f}")
 
 
-def check_varied(name: str, draws: Array, pseudo_random: bool) -> None:
-    """If only d sequences occur, each other draw matched one of some d: at most C(count, d) (d p)^(count - d)."""
+def check_unshared(rows: Array, columns: Array) -> None:
+    """Whatever their law, every order of independent draws is as likely, and few orders match the rows throughout."""
+    spend(1)
+    if np.array_equal(rows, columns):
+        matching = math.prod(map(math.factorial, Counter(each.tobytes() for each in rows).values()))
+        if matching / math.factorial(len(rows)) <= FALSE_ALARM:
+            message = f"the rows and the columns are cut alike in all {len(rows)} calls; required independent cuts"
+            raise Deviation(spec.INDEPENDENCE, "correlation", message)
+
+
+def check_varied(name: str, draws: Array, likeliest: float) -> None:
+    """If only d sequences occur, each other draw is a repeat: at most C(count - 1, d - 1) (d p)^(count - d)."""
     count, distinct = len(draws), len({each.tobytes() for each in draws})
-    repeat = min(1.0, distinct * likeliest(int(draws[0, -1]), draws.shape[1] - 1, pseudo_random))
     spend(count)  # one check for each d
-    if math.comb(count, distinct) * repeat ** (count - distinct) <= FALSE_ALARM:
-        message = f"{name} has only {distinct} distinct values in {count} calls that must draw independently"
+    if math.comb(count - 1, distinct - 1) * min(1.0, distinct * likeliest) ** (count - distinct) <= FALSE_ALARM:
+        message = f"{name} took only {distinct} distinct values in {count} calls that must draw independently"
         raise Deviation(spec.SEEDS, "seeds", message)
 
 
-def check_variants(rounds: Sequence[Sequence[tuple[tuple[int, int], bytes]]], collision: float) -> None:
+def check_variants(rounds: Sequence[Sequence[tuple[tuple[int, int], bytes]]]) -> None:
     """Each round is (seeds, sequences) for a pair of seeds and then its variants, which are alike in every round.
 
-    Two pseudo-random calls may well agree. That one variant agrees in all rounds has chance collision^rounds.
+    Two pseudo-random calls may well agree, so the kernel's own results say how often: whatever their law, every
+    order of them is as likely. That s given variants agree with the first call of a round then has a chance of at most
+    (ordered choices of s + 1 equal results) / (ordered choices of s + 1 results not yet used).
     """
-    assert collision ** len(rounds) <= FALSE_ALARM
-    spend(len(rounds[0]) - 1)
-    for variant in range(1, len(rounds[0])):
-        if all(calls[variant][1] == calls[0][1] for calls in rounds):
-            message = f"seeds {rounds[0][0][0]} and {rounds[0][variant][0]} gave the same sequences, and so did"
-            raise Deviation(spec.SEEDS, "seeds", f"{message} {len(rounds) - 1} more pairs that differ in the same way")
+    variants = len(rounds[0]) - 1
+    idle = [k for k in range(1, variants + 1) if all(calls[k][1] == calls[0][1] for calls in rounds)]
+    counts = Counter(result for calls in rounds for _, result in calls)
+    size = len(idle) + 1
+    equal = sum(math.perm(count, size) for count in counts.values())
+    orders = math.prod(math.perm(counts.total() - used * size, size) for used in range(len(rounds)))
+    spend(variants)
+    if Fraction(math.comb(variants, len(idle)) * equal ** len(rounds), orders) <= variants * FALSE_ALARM:
+        message = f"seeds {rounds[0][0][0]} and {rounds[0][idle[0]][0]} gave the same sequences, and so did"
+        raise Deviation(spec.SEEDS, "seeds", f"{message} {len(rounds) - 1} more pairs that differ in the same way")

@@ -133,6 +133,39 @@ def cuts_drift(value: Array, **attrs: Any) -> Outputs:
 
 
 @fault()
+def cuts_in_float32(value: Array, **attrs: Any) -> Outputs:
+    """Each pseudo-random cut is a float32 product, which is too coarse on an axis of millions."""
+
+    def coarse(n: int, m: int, random: Generator) -> Array:
+        cuts = np.float32(n / m) * np.arange(m, dtype=np.float32) + np.float32((random.integers(m) + 0.5) / m)
+        return np.append(cuts.astype(np.int64), n)
+
+    return run(value, attrs, pseudo=coarse)
+
+
+@fault()
+def cuts_in_fixed_point(value: Array, **attrs: Any) -> Outputs:
+    """Pseudo-random cuts advance by a step that has 16 bits of fraction."""
+
+    def fixed(n: int, m: int, random: Generator) -> Array:
+        return np.append(round(n / m * 2**16) * np.arange(m) + int((random.integers(m) + 0.5) / m * 2**16) >> 16, n)
+
+    return run(value, attrs, pseudo=fixed)
+
+
+@fault()
+def long_shuffle_moves_every_cell(value: Array, **attrs: Any) -> Outputs:
+    """Past 16 cells, the shuffle never leaves a cell in its place."""
+    return run(value, attrs, random=_swapping(lambda i, m, random: random.integers(i + (m > 16), m)))
+
+
+@fault()
+def overlapping_square_cut_once(value: Array, **attrs: Any) -> Outputs:
+    """With overlapping cells, a square image has one sequence for both axes."""
+    return run(value, attrs, restart=attrs.get("overlapping", False) and len(set(value.shape[1:3])) == 1)
+
+
+@fault()
 def columns_restart_generator(value: Array, **attrs: Any) -> Outputs:
     """The columns draw the same numbers as the rows."""
     return run(value, attrs, restart=True)

@@ -21,7 +21,7 @@ DRAWS = "draws-"
 """Starts the name of a case whose calls differ only in their seeds, which are unrelated or (0, 0)."""
 VARIANTS = "seed-variants-"
 """Starts the name of a case that has ROUNDS rounds for `chance.check_variants`."""
-ROUNDS = 4
+ROUNDS = 5
 
 
 def _output_shape(call: Call) -> Shape:
@@ -72,12 +72,17 @@ def _check_maxima(value: Array, output: Array, rows: Array, columns: Array, over
     raise Deviation(rule, "value", message, index, float(output[index]), float(required[index]), 0.0, wrong)
 
 
-def _check_draws(draws: Sequence[Array], pseudo_random: bool) -> None:
-    for name, sequences in zip(SEQUENCES, draws):
-        chance.check_varied(name, sequences, pseudo_random)
+def _check_draws(call: Call, rows: Array, columns: Array) -> None:
+    pseudo_random = call.typed_attrs.pseudo_random
+    for name, draws in zip(SEQUENCES, (rows, columns)):
+        chance.check_varied(name, draws, chance.likeliest(int(draws[0, -1]), draws.shape[1] - 1, pseudo_random))
         if not pseudo_random:
-            chance.check_uniform(name, sequences)
-    chance.check_independent(chance.cut_late(draws[0]), chance.cut_late(draws[1]), "calls that cut late")
+            chance.check_uniform(name, draws)
+    chance.check_varied("the two sequences", np.hstack([rows, columns]), _collision(call))
+    chance.check_unshared(rows, columns)
+    chance.check_independent(chance.cut_late(rows), chance.cut_late(columns), "calls that cut late")
+    if not pseudo_random and rows.shape == columns.shape and rows[0, -1] == columns[0, -1]:
+        chance.check_uniform("either sequence", np.vstack([rows, columns]))
 
 
 class FractionalMaxPoolJudge(Judge):
@@ -115,15 +120,14 @@ class FractionalMaxPoolJudge(Judge):
 
     def check_together(self, case: Case, calls: Sequence[Call], outputs: Sequence[Outputs]) -> None:
         if case.name.startswith(DRAWS):
-            draws = [np.stack([each[axis] for each in outputs]) for axis in (1, 2)]
-            _check_draws(draws, calls[0].typed_attrs.pseudo_random)
+            _check_draws(calls[0], *(np.stack([each[axis] for each in outputs]) for axis in (1, 2)))
         elif case.name.startswith(VARIANTS):
             results = [
                 ((call.attrs["seed"], call.attrs["seed2"]), rows.tobytes() + columns.tobytes())
                 for call, (_, rows, columns) in zip(calls, outputs)
             ]
             size = len(results) // ROUNDS
-            chance.check_variants([results[i : i + size] for i in range(0, len(results), size)], _collision(calls[0]))
+            chance.check_variants([results[i : i + size] for i in range(0, len(results), size)])
         elif len(calls) > 1 and case.level != "errors":
             check_seeds(calls, outputs, spec.SEEDS, _collision)
 

@@ -9,7 +9,7 @@ from opconform.backends.arrays import Array
 
 from ...case import Outputs
 from ...catalogue import salted, sound
-from .kernel import Generator, fold, from_gaps, run
+from .kernel import Generator, fold, from_gaps, generator, run
 
 
 @sound()
@@ -58,6 +58,19 @@ def last_cell_fixed(value: Array, **attrs: Any) -> Outputs:
         return np.append(inner, n)
 
     return run(value, attrs, pseudo=anchored)
+
+
+@sound()
+def two_offsets(value: Array, **attrs: Any) -> Outputs:
+    """Its pseudo-random cuts have one of two offsets, and it mixes the seeds into one word by a product and a sum."""
+
+    def start(seed: int, seed2: int) -> Generator:
+        return generator((seed * 0x9E3779B97F4A7C15 + seed2) % 2**64, int(bool(seed or seed2)))
+
+    def either(n: int, m: int, random: Generator) -> Array:
+        return (n * np.arange(m + 1) + random.integers(2) * (m // 2)) // m
+
+    return run(value, attrs, start=start, pseudo=either)
 
 
 @sound()

@@ -28,6 +28,18 @@ METHODS = {
 """One law for each method of rejection. None includes zero, so an element left unwritten is out of bounds."""
 MIXED: Parameters = (Uniform(-5, 6), Uniform(0.3, 2.5), Uniform(-3, 1), Uniform(1.25, 4))
 """Another law in each batch, over all three methods and both sides."""
+SCALARS = (0.25, 1.25, -2.0, 3.5)
+STANDARD = (0.0, 1.0, -2.0, 2.0)
+"""Some runtimes have no other mean or stdev."""
+# fmt: off
+ROUNDS_ACROSS = {  # a few dozen steps of the dtype wide, so that rounding often lands past a bound
+    "float16":  [(-3, 0.7, 0.1, 0.2), (2.3, 0.9, -0.31, -0.23), (0.3, 1.3, 1.71, 1.77), (7, 0.7, -INF, 0.3)],
+    "bfloat16": [(-3, 0.7, 0.1, 0.2), (2.3, 0.9, -0.31, -0.23), (0.3, 1.3, 1.71, 1.97), (7, 0.7, -INF, 0.3)],
+    "float32":  [(-3, 0.7, 0.1, 0.10002), (2.3, 0.9, -0.31, -0.30999), (-700, 0.7, 0.1, INF), (900, 1.3, -INF, 0.3)],
+    "float64":  [(-3, 0.7, 0.1, 0.1 + 3e-14), (2.3, 0.9, -0.31 - 2e-14, -0.31), (0.3, 1.3, 1.71, 1.71 + 2e-14),
+                 (-3, 1.1, 0.7, 0.7 + 3e-14)],
+}
+# fmt: on
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The sampler's small cases. They catch gross faults; `large` has the samples for slight ones."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import cycle, product
 
 from opconform.spec import every_op
 from opconform.spec import parameterized_truncated_normal as spec
@@ -10,7 +10,7 @@ from opconform.spec.arithmetic import FORMATS
 from ... import seeds
 from ...case import Case
 from ...recipes import Constant
-from .calls import INF, METHODS, MIXED, NAN, Parameters, by_batch, call, case, shifted
+from .calls import INF, METHODS, MIXED, NAN, ROUNDS_ACROSS, SCALARS, STANDARD, Parameters, by_batch, call, case, shifted
 from .large import large
 from .stream import stream
 
@@ -47,13 +47,6 @@ FINE_DTYPES = {  # laws that the 16-bit dtypes resolve too coarsely
     "small-stdev":       (0, 3e-12, -4e-12, 9e-12),
     "large-stdev":       (2e11, 5e12, -1e13, 7e12),
 }
-ROUNDS_ACROSS = {  # a few dozen steps of the dtype wide, so that rounding often lands past a bound
-    "float16":  [(-3, 0.7, 0.1, 0.2), (2.3, 0.9, -0.31, -0.23), (0.3, 1.3, 1.71, 1.77), (7, 0.7, -INF, 0.3)],
-    "bfloat16": [(-3, 0.7, 0.1, 0.2), (2.3, 0.9, -0.31, -0.23), (0.3, 1.3, 1.71, 1.97), (7, 0.7, -INF, 0.3)],
-    "float32":  [(-3, 0.7, 0.1, 0.10002), (2.3, 0.9, -0.31, -0.30999), (-700, 0.7, 0.1, INF), (900, 1.3, -INF, 0.3)],
-    "float64":  [(-3, 0.7, 0.1, 0.1 + 3e-14), (2.3, 0.9, -0.31 - 2e-14, -0.31), (0.3, 1.3, 1.71, 1.71 + 2e-14),
-                 (-3, 1.1, 0.7, 0.7 + 3e-14)],
-}
 SHAPES = {
     "one-sample": (1,), "one-by-one": (1, 1), "column": (150, 1), "row": (1, 150), "rank-3": (3, 7, 11),
     "rank-4": (2, 3, 5, 7), "rank-6": (2, 1, 3, 2, 5, 3), "all-sizes-equal": (6, 6, 6),
@@ -62,12 +55,12 @@ EMPTY = {"no-samples": (0,), "no-batches": (0, 5), "empty-batches": (3, 0), "emp
 # fmt: on
 
 VECTORS: Parameters = ((0, 2.5, -3, 1, -0.5), (0.3, 4, 1, 0.1, 2), (-4, 0.5, -1, -2.5, 0), (1, 6, 1.5, 3, 0.75))
-SCALARS = (0.25, 1.25, -2.0, 3.5)
-"""Any mix of these two is valid, and changing any one parameter changes a batch's law grossly."""
+"""Any mix of these and SCALARS is valid, and changing any one parameter changes a batch's law grossly."""
 
 
 def cases() -> Iterator[Case]:
-    for family in (laws, sizes, batches, seeded, repeated, edges, open_outcomes, errors, defaults, stream, large):
+    # Cheap families first, so that a wrong kernel fails early.
+    for family in (errors, defaults, stream, laws, edges, batches, repeated, open_outcomes, sizes, seeded, large):
         yield from family()
 
 
@@ -122,14 +115,13 @@ def batches() -> Iterator[Case]:
 
 
 def seeded() -> Iterator[Case]:
-    step, other = call("float32", (23,), METHODS["normal"]), call("float32", (3, 50), METHODS["exponential"])
+    step, other = call("float32", (13,), STANDARD), call("float32", (3, 50), (0, 1, 1, 4))
     for name, steps in (seeds.repeating(step, other) | seeds.distinguishing(step)).items():
         yield case("core", name, steps, spec.SEEDS)
-    few = [(1, 2), (2, 2), (1, 3), (1 + 2**32, 2), (1, 2 + 2**32), (0, 0), (0, 0), (1, 2)]
     for dtype in spec.DTYPES:
-        steps = seeds.seeded(call(dtype, (61,), METHODS["uniform"]), few)
+        steps = seeds.seeded(call(dtype, (61,), METHODS["uniform"]), seeds.BRIEF)
         yield case("core", "seeds-shared-parameters", steps, spec.SEEDS)
-    yield case("core", "seeds-batched", seeds.seeded(call("float32", (5, 9), VECTORS), few), spec.SEEDS)
+    yield case("core", "seeds-batched", seeds.seeded(call("float32", (5, 9), VECTORS), seeds.BRIEF), spec.SEEDS)
     # A weak generator's first numbers follow its seed.
     neighbours = [(1000 + k, 7) for k in range(40)] + [(7, 1000 + k) for k in range(40)]
     steps = seeds.seeded(call("float32", (1,), METHODS["exponential"]), neighbours)
@@ -214,28 +206,34 @@ def errors() -> Iterator[Case]:
                 "bounds-equal": (0, 1, 0.5, 0.5),
                 "bounds-reversed-below": (5, 1, 2, -1),
                 "both-bounds-inf": (0, 1, INF, INF),
-                "stdev-negative-in-last-batch": (0, (1, 1, 1, 1, -1), -1, 2),
-                "bounds-reversed-in-one-batch": (0, 1, (-1, -1, 3, -1, -1), 2),
             }
         for name, law in values.items():
             yield case("errors", name, [valid, call(dtype, (5, 3), law)], spec.PARAMETERS)
 
+    # One bad value in one batch: each kind at each place, the dtypes by turns.
+    bad_values = [(1, 0), (1, -1.25), (1, NAN), (2, 3.5), (2, 4), (2, NAN), (3, -3), (3, NAN)]
+    places = [(5, 0), (5, 4), (37, 18)]
+    for dtype, ((position, bad), (count, batch)) in zip(cycle(("float32", *spec.DTYPES)), product(bad_values, places)):
+        valid = call(dtype, (count, 3), [Constant(v) if k == position else v for k, v in enumerate(SCALARS)])
+        name = f"{spec.INPUTS[position + 1]}-{bad}-in-batch-{batch}-of-{count}"
+        yield case("errors", name, [valid, valid.with_input(position + 1, spots=(((batch,), bad),))], spec.PARAMETERS)
+
     valid = call("float32", (5, 3), SCALARS)
     invalid = {
-        "mixed-dtypes": (spec.DTYPE, valid.with_input(2, dtype="float64")),
         "integer-parameters": (spec.DTYPE, call("int32", (5, 3), (0, 1, -2, 2))),
         "float-shape": (spec.DTYPE, valid.with_input(0, dtype="float32")),
         "shape-scalar": (spec.SHAPE, valid.with_input(0, shape=(), fill=Constant(5))),
         "shape-matrix": (spec.SHAPE, valid.with_input(0, shape=(1, 2))),
         "shape-without-dimensions": (spec.SHAPE, valid.with_input(0, shape=(0,))),
         "negative-dimension": (spec.SHAPE, call("float32", (5, -1), SCALARS)),
+        "negative-batches": (spec.SHAPE, call("float32", (-1, 3), SCALARS)),
         "two-negative-dimensions": (spec.SHAPE, call("float32", (-5, -3), SCALARS)),
         "size-wraps-to-zero": (spec.SIZE, call("float32", (2**30, 2**30), SCALARS)),
     }
     for position, name in enumerate(spec.INPUTS[1:], 1):
-        for fault, shape in {"too-short": (3,), "too-long": (6,), "matrix": (5, 1)}.items():
+        for fault, shape in {"too-short": (3,), "too-long": (6,), "matrix": (5, 1), "empty": (0,)}.items():
             invalid[f"{name}-{fault}"] = spec.PARAMETER_SHAPE, valid.with_input(position, shape=shape)
-    invalid["means-empty"] = spec.PARAMETER_SHAPE, valid.with_input(1, shape=(0,))
+        invalid[f"{name}-of-another-dtype"] = spec.DTYPE, valid.with_input(position, dtype="float64")
     for name, (rule, step) in invalid.items():
         yield case("errors", name, [valid, step], rule)
 

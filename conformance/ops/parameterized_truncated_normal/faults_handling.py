@@ -47,6 +47,15 @@ def plan_kept_while_bounds_match(*inputs: Array, **attrs: Any) -> Array:
 
 
 @fault()
+def stdevs_compared_at_the_ends(*inputs: Array, **attrs: Any) -> Array:
+    """Past 16 batches, a vector of stdevs whose ends are equal is taken as constant."""
+    job = Job(inputs, attrs)
+    if len(job.stdev) > 16 and job.stdev[0] == job.stdev[-1]:
+        job.stdev[:] = job.stdev[0]
+    return job.run()
+
+
+@fault()
 def vector_tail_unwritten(*inputs: Array, **attrs: Any) -> Array:
     """From 64 samples on, those after the last whole vector of 8 stay zero."""
     output = Job(inputs, attrs).run()

@@ -146,6 +146,17 @@ def uniform_test_not_halved(*inputs: Array, **attrs: Any) -> Array:
 
 
 @fault()
+def uniform_test_misses_the_peak(*inputs: Array, **attrs: Any) -> Array:
+    """Uniform proposals are tested against the density at the near bound, even in an interval round the mean."""
+
+    def capped(random: Generator, a: Array, b: Array, count: int) -> Proposed:
+        z = a + (b - a) * random.random(count)
+        return z, survives(random, (z - a) * (z + a) / 2)
+
+    return Job(inputs, attrs).run(by_rejection(narrow=capped))
+
+
+@fault()
 def narrow_interval_flat(*inputs: Array, **attrs: Any) -> Array:
     """An interval under a tenth of a stdev wide is sampled uniformly, however far out it lies."""
 

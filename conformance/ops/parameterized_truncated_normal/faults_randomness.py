@@ -75,6 +75,16 @@ def seam_repeats_a_sample(*inputs: Array, **attrs: Any) -> Array:
 
 
 @fault()
+def spare_sample_used_twice(*inputs: Array, **attrs: Any) -> Array:
+    """A batch of odd length, over 32, passes its last standard sample on to the next batch of the same standard law."""
+    job = Job(inputs, attrs)
+    z, (a, b) = job.standard(), job.standardised(np.float64)
+    if job.count > 32 and job.count % 2:
+        z[1:, :1] = np.where((a[1:] == a[:-1]) & (b[1:] == b[:-1]), z[:-1, -1:], z[1:, :1])
+    return job.finished(z)
+
+
+@fault()
 def threads_overlap(*inputs: Array, **attrs: Any) -> Array:
     """Past 2^16 samples, a second thread starts on random numbers that the first also reaches."""
     job = Job(inputs, attrs)
@@ -118,10 +128,18 @@ def seeds_cut_to_32_bits(*inputs: Array, **attrs: Any) -> Array:
 
 @fault()
 def seeds_folded(*inputs: Array, **attrs: Any) -> Array:
-    """The seeds are folded into one word, by an exclusive or with seed2's halves exchanged."""
+    """Only the exclusive or of the seeds counts."""
     job = Job(inputs, attrs)
-    high, low = divmod(job.attrs.seed2 % 2**64, 2**32)
-    return _reseeded(job, job.attrs.seed ^ (low << 32 | high), 0)
+    return _reseeded(job, job.attrs.seed ^ job.attrs.seed2, 0)
+
+
+@fault()
+def large_unseeded_calls_repeat(*inputs: Array, **attrs: Any) -> Array:
+    """From 4096 samples on, seeds (0, 0) give the same samples every time."""
+    job = Job(inputs, attrs)
+    if job.attrs == spec.Attrs() and math.prod(job.shape) >= 4096:
+        job.random = np.random.default_rng(0)
+    return job.run()
 
 
 @fault()

@@ -44,7 +44,7 @@ def check_independence(law: Law, samples: Array, strides: Iterable[int]) -> None
     _check_repeated_runs(samples.ravel(), atom)
     _check_copies(samples.ravel()[: 1 << 17], distances, atom)
     _check_pairs(marks, bias, distances)
-    _check_places(marks, bias)
+    _check_places(marks, bias, distances)
 
 
 def _distances(size: int, strides: Iterable[int]) -> list[int]:
@@ -55,10 +55,17 @@ def _distances(size: int, strides: Iterable[int]) -> list[int]:
     return sorted(lag for lag in lags if 0 < lag <= size - _FEWEST)
 
 
+def _blocks(marks: Array, distances: list[int]) -> list[int]:
+    """Lengths of a batch or a tile that leave enough seams to judge. Shorter ones show at short lags."""
+    return [block for block in distances if 8 < block < marks.shape[1] / _FEWEST]
+
+
 def _pairings(marks: Array, distances: list[int]) -> Iterator[tuple[str, Array, Array]]:
     """Ways to pair each sample with an earlier one."""
     for lag in distances:
         yield f"{lag} apart", marks[:, :-lag], marks[:, lag:]
+    for block in _blocks(marks, distances):
+        yield f"across the seams of blocks of {block}", marks[:, block - 1 : -1 : block], marks[:, block::block]
     for block in (marks.shape[1], *(distances if marks.shape[1] >= 1024 else ())):
         # Mirroring in blocks of up to 8 shows at short lags.
         if block > 8 and (block == marks.shape[1] or marks.shape[1] % block == 0 or block.bit_count() == 1):
@@ -82,21 +89,25 @@ def _check_pairs(marks: Array, bias: Array, distances: list[int]) -> None:
         raise Deviation(spec.INDEPENDENCE, "dependence", f"{message} {_MARKS[mark]}; required: about half")
 
 
-def _check_places(marks: Array, bias: Array) -> None:
-    """The marks are fair in each lane of a vector, in each stretch of the output, and at its very ends."""
+def _check_places(marks: Array, bias: Array, distances: list[int]) -> None:
+    """The marks are fair in each lane of a vector, in each stretch of the output, and at its ends and its blocks'."""
     length = marks.shape[1] // _LANES
     if length < _FEWEST:
         return
     whole = marks[:, : length * _LANES]
-    places = (whole.reshape(2, length, _LANES).swapaxes(1, 2), whole.reshape(2, _LANES, length))
-    ends = marks[:, None, :64], marks[:, None, -64:]
-    counts = np.hstack([np.einsum("mps->mp", each.view(np.uint8), dtype=np.int32) for each in (*places, *ends)])
-    trials = np.array([length] * 2 * _LANES + [64] * 2)
+    ends = {"at the start": marks[:, :64], "at the end": marks[:, -64:]}
+    for block in _blocks(marks, distances):
+        ends[f"that start a block of {block}"] = marks[:, ::block]
+        ends[f"that end a block of {block}"] = marks[:, block - 1 :: block]
+    places = [whole.reshape(2, length, _LANES).swapaxes(1, 2), whole.reshape(2, _LANES, length)]
+    places += [each[:, None] for each in ends.values()]
+    counts = np.hstack([np.einsum("mps->mp", each.view(np.uint8), dtype=np.int32) for each in places])
+    trials = np.array([length] * 2 * _LANES + [each.shape[1] for each in ends.values()])
     surprise = binomial_surprise(counts, trials, 0.5 - bias[:, None], 0.5 + bias[:, None])
     mark, place = np.unravel_index(surprise.argmax(), surprise.shape)
     if surprise[mark, place] > 1:
         names = [f"at offsets of {lane} modulo {_LANES}" for lane in range(_LANES)]
-        names += [f"from offset {k * length} on" for k in range(_LANES)] + ["at the start", "at the end"]
+        names += [f"from offset {k * length} on" for k in range(_LANES)] + list(ends)
         side = ("above the median", "outside the quartiles")[mark]
         message = f"of {trials[place]} samples {names[place]}, {counts[mark, place]} are {side}; required: about half"
         raise Deviation(spec.LAW, "distribution", message)

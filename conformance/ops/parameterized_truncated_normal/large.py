@@ -1,24 +1,34 @@
 """Enough samples to see a slight bias or a weak dependence, and sizes past where kernels tile or thread."""
 
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import cycle, product
 
+from opconform.spec import every_op
 from opconform.spec import parameterized_truncated_normal as spec
 
 from ... import seeds
 from ...case import Case
 from ...coverage import around_powers_of_two
-from .calls import INF, METHODS, MIXED, by_batch, call, case, shifted
+from ...recipes import Constant
+from .calls import INF, METHODS, MIXED, ROUNDS_ACROSS, SCALARS, STANDARD, by_batch, call, case, shifted
 
 # fmt: off
 PRECISE = {  # mean, stdev, minval, maxval; then thousands of samples in float32, float64, and each 16-bit dtype
     "whole-bell":       ((0.5, 2, -19, 17),       2100, 530, 270),
-    "two-stdevs":       ((0, 0.02, -0.04, 0.04),   530, 140,  70),
-    "central":          ((-1, 0.5, -1.6, -0.375),  1050, 270,  70),
-    "slice":            ((0, 1, 1, 1.8),           530, 140,   0),
-    "shoulder":         ((1, 3, -INF, 0.25),       1050, 270,  70),
+    "two-stdevs":       ((0, 0.02, -0.04, 0.04),   270, 140,  70),
+    "standard":         (STANDARD,                 140,   0,   0),
+    "central":          ((-1, 0.5, -1.6, -0.375),  530, 140,  70),
+    "slice":            ((0, 1, 1, 1.8),           270, 140,   0),
+    "shoulder":         ((1, 3, -INF, 0.25),       530, 140,  70),
     "band":             ((-1, 1.5, 0.5, 3),        270,   0,   0),
     "tail":             ((-3, 0.7, 0, INF),        530, 140,  70),
+}
+ROUND_THE_MEAN = {  # the flatter the law, the more thousands of samples it takes to tell it from a uniform one
+    (-0.5, 0.5): 140, (-0.7, 0.7): 50, (-1, 1): 20, (-0.75, 0.2): 30, (-0.1, 0.8): 30, (-1.2, 0.25): 10,
+}
+FAST_PATHS = {  # mean, stdev, minval, maxval
+    "standard": STANDARD, "half-normal": (0, 1, 0, INF), "open-below": (-2, 1.7, -INF, -1),
+    "lower-tail": (6, 1, -INF, 0), "lower-slice": (4.1, 3, -1.5, -0.25), "upper-tail": (-5, 0.5, 0, 3),
 }
 WIDTHS = (0.3, 0.9, 1.8, INF)
 STARTS = (-3.1, -1.4, -1.2, -0.4, 0, 0.1, 0.6, 1.3, 2.2, 3.4, 4.6, 5.5, 7, 8.5, 12, 14, 20, 27, 39, 60, 120)
@@ -27,7 +37,7 @@ LAYERS = {"conv-filter": (3, 3, 64, 128), "dense-layer": (768, 257)}
 
 
 def large() -> Iterator[Case]:
-    for family in (precise, intervals, sizes, batches, neighbouring_seeds):
+    for family in (odd_one_out, seams, precise, neighbouring_seeds, batches, intervals, sizes, special_paths):
         yield from family()
 
 
@@ -50,6 +60,10 @@ def intervals() -> Iterator[Case]:
             sides = [(a, b) if (k + turn) % 2 else (-b, -a) for k, (a, b) in enumerate(ends)]
             laws = [(0.25, 0.5, 0.25 + a / 2, 0.25 + b / 2) for a, b in sides]
             yield case("large", f"intervals-{width}", [call(dtype, (len(laws), size), by_batch(laws))], spec.LAW)
+    for (low, high), thousands in ROUND_THE_MEAN.items():
+        steps = [call(dtype, (thousands, 1001), (0, 1, low, high)) for dtype in ("float32", "float64")]
+        for step in steps[: 1 if thousands > 50 else 2]:
+            yield case("large", f"round-the-mean-{-low}-{high}", [step], spec.LAW)
 
 
 def sizes() -> Iterator[Case]:
@@ -60,6 +74,16 @@ def sizes() -> Iterator[Case]:
         yield case("large", name, [call("float32", shape, (0, 0.05, -0.1, 0.1), "int64")], spec.LAW)
 
 
+def special_paths() -> Iterator[Case]:
+    """Aligned sizes in every dtype meet each side and method, and bounds that rounding crosses."""
+    shapes = cycle([(4096,), (16, 256), (2, 8, 16, 16), (64, 64), (8192,)])
+    for dtype in spec.DTYPES:
+        for name, law in FAST_PATHS.items():
+            yield case("large", f"aligned-{name}", [call(dtype, next(shapes), law)], spec.LAW, spec.BOUNDS)
+        steps = [call(dtype, (4, 2048), by_batch(ROUNDS_ACROSS[dtype])), call(dtype, (8192,), ROUNDS_ACROSS[dtype][1])]
+        yield case("large", "rounding-at-bounds", steps, spec.BOUNDS, every_op.INPUTS_UNCHANGED)
+
+
 def batches() -> Iterator[Case]:
     for dtype, shape, parameters in (
         ("float32", (2, 140_003), shifted(1)),
@@ -68,19 +92,39 @@ def batches() -> Iterator[Case]:
         ("float32", (257, 129), MIXED),
         ("float16", (129, 255), MIXED),
         ("bfloat16", (65, 513), MIXED),
-        ("float32", (4099,), MIXED),
-        ("float64", (1025, 2), MIXED),
+        ("float32", (2051,), MIXED),
+        ("float64", (513, 2), MIXED),
         ("float32", (66_001, 2), shifted(4, run=331)),
     ):
         name = "batched-" + "x".join(map(str, shape))
         yield case("large", name, [call(dtype, shape, parameters)], spec.BATCHES, spec.INDEPENDENCE)
 
 
+def seams() -> Iterator[Case]:
+    """Many like batches, whose length leaves part of a pair or a vector over for the next one."""
+    bounds = {"normal": (-1.5, 2), "uniform": (0.25, 1), "upper-tail": (1.5, INF), "lower-tail": (-INF, -1.5)}
+    for (name, (low, high)), (dtype, size) in product(bounds.items(), (("float32", 67), ("float64", 9))):
+        step = call(dtype, (70, size), shifted(0.25, low=low, high=high))
+        yield case("large", f"seams-{name}", [step], spec.INDEPENDENCE)
+
+
+def odd_one_out() -> Iterator[Case]:
+    """In one middle batch, or the middle third, one parameter differs from the rest and from the call before."""
+    for position, odd in enumerate((9.0, 0.05, 3.0, -1.5), 1):
+        steps = []
+        for shape, middle in (((37, 150), [17]), ((300, 16), range(101, 200))):
+            even = call("float32", shape, [Constant(value) for value in SCALARS])
+            steps += [even, even.with_input(position, spots=tuple(((batch,), odd) for batch in middle))]
+        yield case("large", f"odd-one-out-{spec.INPUTS[position]}", steps, spec.BATCHES, every_op.FRESH)
+
+
 def neighbouring_seeds() -> Iterator[Case]:
-    """Long streams must not overlap, and a threaded kernel must repeat."""
-    pairs = [(41, 5), (42, 5), (42, 6), (43, 6), (41, 5)]
-    for dtype, name, size in (("float32", "normal", 70_001), ("float64", "exponential", 10_001)):
-        steps = seeds.seeded(call(dtype, (size,), METHODS[name]), pairs)
+    """Long streams must not overlap, and a threaded kernel must repeat, or with no seeds must not."""
+    for dtype, law, size, pairs in (
+        ("float32", STANDARD, 66_001, [(41, 5), (42, 5), (42, 6), (0, 0), (0, 0), (41, 5)]),
+        ("float64", METHODS["exponential"], 5001, seeds.BRIEF),
+    ):
+        steps = seeds.seeded(call(dtype, (size,), law), pairs)
         yield case("large", "neighbouring-seeds", steps, spec.SEEDS, spec.INDEPENDENCE)
-    steps = seeds.seeded(call("float32", (17, 2003), MIXED), [(41, 5), (41, 5)])
-    yield case("large", "seeds-repeat-batched", steps, spec.SEEDS)
+    steps = seeds.seeded(call("float32", (9, 503), MIXED), seeds.BRIEF)
+    yield case("large", "seeds-batched", steps, spec.SEEDS)

@@ -38,7 +38,7 @@ def tensorflow_arithmetic(*inputs: Array, **attrs: Any) -> Array:
 
 @sound()
 def polar_and_rayleigh(*inputs: Array, **attrs: Any) -> Array:
-    """Polar normals and Rayleigh tails from SFC64, in float32."""
+    """Polar normals and Rayleigh tails in float32, from SFC64 seeded with a product and a sum of the two seeds."""
 
     def polar(random: Generator, a: Array, b: Array, count: int) -> tuple[Array, Array]:
         x, y = 2 * random.random((2, count), a.dtype) - 1
@@ -51,7 +51,9 @@ def polar_and_rayleigh(*inputs: Array, **attrs: Any) -> Array:
         z = np.where(a > 0.6, far, np.abs(random.standard_normal(count, a.dtype)))
         return z, within(z, a, b) & ((a <= 0.6) | (random.random(count, a.dtype) * z <= a))
 
-    job = Job(inputs, attrs, np.random.SFC64)
+    seeds = spec.Attrs(**attrs)
+    word = (seeds.seed * 0x9E3779B97F4A7C15 + seeds.seed2 + 2**63) % 2**64 - 2**63
+    job = Job(inputs, {"seed": word, "seed2": int(seeds != spec.Attrs())}, np.random.SFC64)
     return job.run(by_rejection(central=polar, tail=rayleigh), job.single_precision())
 
 
