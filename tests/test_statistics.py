@@ -63,7 +63,8 @@ def test_seeds_check():
             check_seeds(pairs, [5, 5])
 
 
-def test_every_seed_bit_is_flipped():
-    steps = seeds.distinguishing(Step((), {}))["seeds-every-bit"]
-    base, *others = [step.attrs["seed"] % 2**64 | step.attrs["seed2"] % 2**64 << 64 for step in steps]
-    assert sorted(base ^ other for other in others) == [1 << bit for bit in range(128)]
+@pytest.mark.parametrize("name", ["seed", "seed2"])
+def test_every_seed_bit_is_flipped(name):
+    steps = seeds.distinguishing(Step((), {}))[f"seeds-every-bit-of-{name}"]
+    base, *others = [step.attrs[name] % 2**64 for step in steps]
+    assert sorted(base ^ other for other in others) == [1 << bit for bit in range(64)]
