@@ -19,7 +19,7 @@ def cases() -> Iterator[Case]:
     overflowing = Layer((1, 1, 1, 4), 0, 2**-10, 0.0, 1.0, Listed((100, -90, 60, 1)))
     yield MAKE.single("edge", "float16", "result-overflows", overflowing)
     for dtype, name, layer in (
-        ("float32", "past-2-21", Layer((3, 73, 135, 72), 2, beta=0.75, fill=Spiked())),
+        ("float32", "past-2-21", Layer((3, 73, 151, 64), 2, beta=0.75, fill=Spiked())),
         ("bfloat16", "past-2-18", Layer((2, 31, 33, 130), 1, beta=0.5, fill=Spiked())),
     ):
         yield MAKE.single("large", dtype, name, layer, spec.LOCALITY)

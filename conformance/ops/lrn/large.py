@@ -16,7 +16,7 @@ SPIKED = Spiked()
 # Kernels that multiply by a depth x depth matrix need beta 0.5 or 1 for the longest depths: TensorFlow does.
 # fmt: off
 LAYERS = {  # dtype, Layer(shape, depth_radius, bias, alpha, beta)
-    "alexnet-norm1":    ("float32",  Layer((1, 27, 55, 96), 2, 2.0, 1e-4, 0.75)),
+    "alexnet-norm1":    ("float32",  Layer((1, 55, 55, 96), 2, 2.0, 1e-4, 0.75)),
     "alexnet-norm2":    ("float16",  Layer((2, 19, 27, 256), 2, 1.0, 0.02, 0.75)),
     "googlenet-norm2":  ("bfloat16", Layer((1, 14, 28, 192), 2, 1.0, 2e-5, 0.75)),
     "cifar-norm1":      ("float32",  Layer((3, 12, 12, 64), 4, 1.0, 0.001 / 9, 0.75, SPIKED)),

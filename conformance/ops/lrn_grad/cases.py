@@ -33,7 +33,7 @@ MAKE = Maker("lrn_grad", recipes)
 
 def cases() -> Iterator[Case]:
     yield from shared_cases(MAKE)
-    yield MAKE.single("large", "float32", "past-2-20", Layer((3, 73, 67, 72), 2, beta=0.75, fill=Spiked()))
+    yield MAKE.single("large", "float32", "past-2-20", Layer((3, 73, 75, 64), 2, beta=0.75, fill=Spiked()))
     for family in (gradients, given_outputs, special_paths, hazards, errors):
         yield from family()
 
