@@ -155,7 +155,7 @@ WORKLOADS = [
     pool("tiny", "cliff", (1, 8, 8, 4), 1.44),
     sampler("normal method", "headline", (4_000_000,), -2, 2),
     sampler("uniform method", "headline", (4_000_000,), -0.5, 1),
-    sampler("exponential method", "headline", (4_000_000,), 2, 8),
+    sampler("exponential method", "headline", (4_000_000,), 1, 8),
     sampler("batches", "typical", (256, 2048), -2, 2),
     *(sampler(dtype, "cliff", (500_000,), -2, 2, dtype=dtype) for dtype in ("float16", "bfloat16", "float64")),
     sampler("tiny", "cliff", (64,), -2, 2),
