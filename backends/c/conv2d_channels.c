@@ -235,7 +235,7 @@ static method method_for(const convolution *conv) {
     return how;
 }
 
-/* The constants are rough fits to timings. They decide only how fast the result comes. */
+/* The constants are rough counts of loads, multiply-adds and loop overhead. */
 double cycles_across_channels(const convolution *conv) {
     method how = method_for(conv);
     /* A tile that is one vector wide waits for its own results. */

@@ -140,7 +140,7 @@ static method method_for(const convolution *conv) {
     return how;
 }
 
-/* The constants are rough fits to timings. They decide only how fast the result comes. */
+/* The constants are rough counts of loads, multiply-adds and loop overhead. */
 double cycles_across_pixels(const convolution *conv) {
     if (conv->group_outputs >= 2 * conv->lanes) return INFINITY;
     method how = method_for(conv);
