@@ -117,6 +117,8 @@ def observe(runtime):
     }
     if runtime not in CONVERTERS:  # which are given the batch stride, and answer for it
         seen["batch stride"] = outcome(backend, *conv2d(strides=(2, 1, 1, 1)))
+    if runtime not in TENSORFLOW:
+        seen["fractional radius"] = outcome(backend, "lrn", [IMAGE], {"depth_radius": 1.7})
     if runtime in TENSORFLOW:
         seen["other mode"] = unavailable("tensorflow" if runtime == "tensorflow-onednn" else "tensorflow-onednn")
     if runtime == "litert":
@@ -141,6 +143,8 @@ def test_adapter(runtime, tmp_path):
     assert seen["outcomes"] == expected
     if runtime not in CONVERTERS:
         assert seen["batch stride"] == ("refused" if runtime in TENSORFLOW else "unsupported")
+    if runtime not in TENSORFLOW:
+        assert seen["fractional radius"] == "unsupported"
 
     check_draws(runtime, *seen["draws"])
 

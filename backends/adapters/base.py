@@ -6,9 +6,11 @@ own but NotImplementedError, and it raises that for any call that it could put t
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
+
+from opconform.spec import OPS
 
 from ..arrays import Array, as_array, as_parameters
 from ..registry import Unavailable
@@ -52,6 +54,14 @@ class Adapter:
 
 def one_or_tuple(outputs: list[Array]) -> Any:
     return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+def typed_attributes(op: str, attrs: Mapping[str, Any]) -> Any:
+    """With TensorFlow's defaults and float32 attributes. The record checks types, and no value."""
+    try:
+        return OPS[op].Attrs(**attrs)
+    except (TypeError, ValueError) as error:
+        raise NotImplementedError(f"these attributes have no translation: {error}") from None
 
 
 def need(holds: object, reason: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from opconform.spec import OPS
 
 from ..arrays import Array
+from .base import typed_attributes
 from .tensorflow import as_tensorflow_array, call_raw_op, import_tensorflow
 
 CONSTANT_INPUTS = ("filter", "shape")
@@ -27,6 +28,7 @@ def one_op_graph(op: str, inputs: Sequence[Array], attrs: Mapping[str, Any]) -> 
     Raises NotImplementedError if TensorFlow will not build it: such a call never reaches a converter, so the
     converter must not be credited with refusing it.
     """
+    typed_attributes(op, attrs)  # TensorFlow would write 1 for a radius of 1.7, and the converter be blamed
     tf = import_tensorflow()
     arrays = {name: as_tensorflow_array(tf, op, array) for name, array in zip(OPS[op].INPUTS, inputs)}
     feeds = {name: array for name, array in zip(OPS[op].INPUTS, inputs) if name not in CONSTANT_INPUTS}

@@ -4,10 +4,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from opconform.spec import OPS
-
 from ..arrays import Array
-from .base import Adapter, Attributes, need, need_room, need_room_for_shape
+from .base import Adapter, Attributes, need, need_room, need_room_for_shape, typed_attributes
 
 Pair = tuple[int, int]
 
@@ -20,12 +18,7 @@ class Translator(Adapter):
     def run(self, op: str, inputs: list[Array], attrs: Attributes) -> Any:
         if op in self.LACKS:
             raise NotImplementedError(self.LACKS[op])
-        try:
-            # Only for TensorFlow's defaults and float32 attributes: the record checks no value.
-            typed = OPS[op].Attrs(**attrs)
-        except (TypeError, ValueError) as error:
-            raise NotImplementedError(f"these attributes have no translation: {error}") from None
-        return getattr(self, f"run_{op}")(*inputs, typed)
+        return getattr(self, f"run_{op}")(*inputs, typed_attributes(op, attrs))
 
 
 def channels_first(images: Array) -> Array:
