@@ -11,8 +11,10 @@ import pytest
 
 from opconform.backends import Unavailable, adapters, load
 from opconform.backends.registry import RUNTIMES
+from opconform.conformance.pages.traced import load_traced
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "converter" / "xnnpack.py"
+FINDINGS = Path(__file__).parents[1] / "reports" / "findings"
 SAMPLER = "parameterized_truncated_normal"
 
 ALL = set(RUNTIMES)
@@ -190,6 +192,14 @@ def test_asking_what_is_missing_imports_no_runtime():
         "assert not {'tensorflow', 'torch', 'jax', 'onnx', 'onnxruntime', 'openvino'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_every_published_finding_has_a_script_of_its_own_that_needs_no_opconform():
+    findings = load_traced(FINDINGS)
+    assert sorted(finding.script for finding, _ in findings) == sorted(path.name for path in FINDINGS.glob("*.py"))
+    for finding, script in findings:
+        assert set(finding.backends) <= ALL
+        assert "opconform" not in script
 
 
 if __name__ == "__main__":
