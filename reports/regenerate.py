@@ -39,7 +39,7 @@ def run(backend: str) -> None:
 
 def shows_its_fault(finding: Traced) -> bool:
     """A crash ends its script with a signal, and any other fault with a failed assertion. An ImportError is neither."""
-    command = [sys.executable, "-P", FINDINGS / finding.script]
+    command = (sys.executable, "-P", FINDINGS / finding.script)
     ended = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=SCRIPT_SECONDS)
     shown = ended.returncode < 0 if finding.kind == "crash" else "\nAssertionError" in ended.stderr
     print(f"{finding.script}: " + ("shows its fault" if shown else f"does not\n{ended.stdout}{ended.stderr}"))
@@ -77,7 +77,7 @@ def main() -> None:
         if set(finding.backends) & set(chosen) and not shows_its_fault(finding)
     ]
 
-    pages = ["--markdown", REPORTS / "README.md", "--html", REPORTS / "index.html"]
+    pages = ("--markdown", REPORTS / "README.md", "--html", REPORTS / "index.html")
     status = opconform("report", *map(saved_run, BACKENDS), "--findings", FINDINGS, "--require-traced", *pages)
     if status in (0, 1):
         write_known_failures(findings)
