@@ -57,7 +57,7 @@ def fuzz(
         nonlocal deadline
         if time.monotonic() > deadline or (hunt.verdicts.total() >= count and not hunt.failure):
             raise _Enough
-        if dtypes and not any(recipe.dtype in dtypes for recipe in step.inputs):
+        if dtypes and next(r.dtype for r in step.inputs if r.dtype in op.spec.DTYPES) not in dtypes:
             return
         trial = Trial.of_call(Case(op.name, "core", "", str(data_seed), (step,), ()).make_calls()[0], arithmetic)
         ruling = trial.rule(worker.run(trial.calls)[0])

@@ -53,9 +53,10 @@ def _finding(finding: Finding, results: dict[tuple[str, str], Result]) -> str:
 
 def _conclusion(report: Report) -> Iterator[str]:
     yield f"Arithmetic: {report.arithmetic} ({ARITHMETICS[report.arithmetic].description})."
-    for name in report.idle_backends():
-        reasons = Counter(result.message for result in report.results if result.backend == name)
-        yield f"{name} ran no case" + (f": {reasons.most_common(1)[0][0]}" if reasons else ".")
+    for backend in (backend for backend in report.backends if backend.name in report.idle_backends()):
+        results = [result for result in report.results if result.backend == backend.name]
+        reasons = Counter(result.message for result in [r for r in results if r.op in backend.ops] or results)
+        yield f"{backend.name} ran no case" + (f": {reasons.most_common(1)[0][0]}" if reasons else ".")
     yield from (f"Stale known failure: {printable(note)}." for note in report.stale_entries)
     if not report.complete:
         yield "INCOMPLETE: the run ended before every case was judged."

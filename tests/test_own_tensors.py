@@ -41,4 +41,6 @@ def test_declared_arithmetic():
     output = load("numpy").conv2d(x, w, **attrs).astype("bfloat16").astype("float32")
     assert_conforms("Conv2D", [x, w], attrs, output, arithmetic="bfloat16")
     with pytest.raises(AssertionError):
-        assert_conforms("Conv2D", [x, w], attrs, output, arithmetic="tf32")
+        assert_conforms("Conv2D", [x, w], attrs, output)
+    with pytest.raises(AssertionError):
+        assert_conforms("Conv2D", [x, w], attrs, output * np.float32(1.05), arithmetic="bfloat16")

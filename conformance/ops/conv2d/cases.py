@@ -37,6 +37,7 @@ EVERY_DTYPE = {  # Layer(input NHWC, filter, padding, strides, dilations)
 }
 FLOAT32_ONLY = {
     "same-stride-over-filter":   (spec.SAME,   Layer((1, 8, 12, 2), (2, 2, 2, 3), "SAME", (4, 4))),
+    "same-stride4x4-far-over":   (spec.SAME,   Layer((1, 8, 12, 2), (1, 1, 2, 3), "SAME", (4, 4))),
     "same-pointwise-strided":    (spec.SAME,   Layer((2, 4, 6, 2), (1, 1, 2, 3), "SAME", (2, 3))),
     "same-stride-over-input":    (spec.SAME,   Layer((1, 2, 3, 1), (2, 2, 1, 2), "SAME", (4, 5))),
     "same-filter-over-input":    (spec.SAME,   Layer((1, 2, 3, 2), (5, 8, 2, 3), "SAME")),

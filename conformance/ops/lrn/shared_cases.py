@@ -233,6 +233,7 @@ def errors(make: Maker) -> Iterator[Case]:
         }
         if dtype == "float32":
             invalid |= {
+                "empty-radius-negative": (spec.RADIUS, altered(valid, shape=(0, 2, 3, 4)).with_attrs(depth_radius=-1)),
                 "rank-1": (rank, altered(valid, shape=(4,))),
                 "rank-2": (rank, altered(valid, shape=(3, 4))),
                 "rank-5": (rank, altered(valid, shape=(1, 1, 2, 3, 4))),

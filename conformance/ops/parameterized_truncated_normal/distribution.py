@@ -15,6 +15,7 @@ from .law import Law
 _MOST_POINTS = 1 << 11
 """Order statistics looked at in the rows of one call, which bounds both the time and the number of checks."""
 _MOST_POOLED = 1 << 12
+_GAPS = 1 << 10
 _COARSER = {FLOAT32: FLOAT16, FLOAT64: FLOAT32}
 
 
@@ -40,6 +41,23 @@ def check_law(law: Law, samples: Array) -> None:
             lower, upper = np.append(0, least)[first], np.append(most, 1)[last - 1]
             message = counts.format(f"quantile {lower:.6g}", f"quantile {upper:.6g} of their own batch's law")
             raise Deviation(spec.BATCHES, "distribution", message)
+
+
+def check_scatter(law: Law, samples: Array) -> None:
+    """Stratified or quasi-random samples follow the law too well: sorted, they lack the wide gaps of independent ones.
+
+    A gap between n sorted independent uniforms exceeds 2/n with chance (1 - 2/n)^n. The gaps are negatively
+    associated, so Chernoff's bound holds for their count, and taking each at its widest can only raise it.
+    """
+    size = samples.shape[1]
+    if size <= _GAPS:
+        return
+    middle = np.sort(_sortable(samples[:1]), axis=1)[:, (size - _GAPS) // 2 :][:, : _GAPS + 1]
+    least, most = law[:1].band(middle.astype(law.dtype))
+    wide, chance = np.count_nonzero(most[0, 1:] - least[0, :-1] > 2 / size), (1 - 2 / size) ** size
+    if binomial_surprise(wide, _GAPS, chance, 1) > 1:
+        message = f"{wide} of {_GAPS} gaps between the sorted samples are over twice the average"
+        raise Deviation(spec.INDEPENDENCE, "dependence", f"{message}; independent ones give about {chance * _GAPS:.0f}")
 
 
 def _spaced(size: int, most: int) -> slice:

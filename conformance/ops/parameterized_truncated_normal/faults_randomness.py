@@ -34,6 +34,16 @@ def antithetic_halves(*inputs: Array, **attrs: Any) -> Array:
 
 
 @fault()
+def stratified_uniforms(*inputs: Array, **attrs: Any) -> Array:
+    """A batch takes one uniform from each of as many equal strata, in shuffled order."""
+
+    def stratified(random: Generator, shape: tuple[int, int]) -> Array:
+        return (random.random(shape).argsort(axis=1) + random.random(shape)) / shape[1]
+
+    return Job(inputs, attrs).run(by_inversion(stratified))
+
+
+@fault()
 def blocks_mirrored(*inputs: Array, **attrs: Any) -> Array:
     """Each 1024 samples of a batch are 512 new ones, then the same backwards."""
     job = Job(inputs, attrs)

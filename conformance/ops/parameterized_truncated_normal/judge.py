@@ -13,7 +13,7 @@ from ...elementwise import compare, expectation
 from ...judge import Accuracy, Deviation, Judge, Trait, require_type
 from ...precision import Arithmetic
 from ...seeds import check_seeds
-from .distribution import check_law, check_resolution
+from .distribution import check_law, check_resolution, check_scatter
 from .independence import check_independence, strides_of
 from .law import Law, validate
 
@@ -58,6 +58,7 @@ def _check_statistics(law: Law, samples: Array, strides: list[int]) -> None:
     check_law(law, samples)
     check_independence(law, samples, strides)
     check_resolution(law, samples)
+    check_scatter(law, samples)
 
 
 def _collision(call: Call) -> float:

@@ -31,7 +31,7 @@ FAST_PATHS = {  # mean, stdev, minval, maxval
     "lower-tail": (6, 1, -INF, 0), "lower-slice": (4.1, 3, -1.5, -0.25), "upper-tail": (-5, 0.5, 0, 3),
 }
 WIDTHS = (0.3, 0.9, 1.8, INF)
-STARTS = (-3.1, -1.4, -1.2, -0.4, 0, 0.1, 0.6, 1.3, 2.2, 3.4, 4.6, 5.5, 7, 8.5, 12, 14, 20, 27, 39, 60, 120)
+STARTS = (-3.1, -1.4, -1.2, -0.4, -0.1, -0.02, 0, 0.02, 0.1, 0.6, 1.3, 2.2, 3.4, 4.6, 5.5, 7, 8.5, 12, 14, 20, 27, 39, 60, 120)
 LAYERS = {"conv-filter": (3, 3, 64, 128), "dense-layer": (768, 257)}
 # fmt: on
 
@@ -126,5 +126,10 @@ def neighbouring_seeds() -> Iterator[Case]:
     ):
         steps = seeds.seeded(call(dtype, (size,), law), pairs)
         yield case("large", "neighbouring-seeds", steps, spec.SEEDS, spec.INDEPENDENCE)
+    # A generator for each batch, started from seed + batch, gives the next seed's batches again.
+    alike = call("float32", (5, 1031), [Constant(value) for value in SCALARS])
+    yield case(
+        "large", "neighbouring-seeds-batched", seeds.seeded(alike, [(41, 5), (42, 5), (42, 6)]), spec.INDEPENDENCE
+    )
     steps = seeds.seeded(call("float32", (9, 503), MIXED), seeds.BRIEF)
     yield case("large", "seeds-batched", steps, spec.SEEDS)
