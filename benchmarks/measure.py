@@ -27,7 +27,7 @@ class Measurement(NamedTuple):
 def measure(contender: str, op: str, inputs: list[Array], attrs: Attrs, duration: float) -> Measurement | str:
     """The contender's fastest way, or why it has none."""
     timed: list[tuple[float, Way, Any]] = []
-    reason = "no such op"
+    reason = "no such call"
     for way in CONTENDERS[contender].ways(op, inputs, attrs):
         try:
             first_result = way.call()  # compiles and warms up

@@ -14,7 +14,7 @@ from tabulate import tabulate
 from workloads import Workload
 
 from opconform import spec
-from opconform.backends.c.build import available_processors
+from opconform.backends.processors import available_processors
 
 MEGABYTE = 1e6
 

@@ -44,7 +44,7 @@ class Source:
 
 
 class Fill(ABC):
-    """A frozen dataclass, whose repr describes it in the goldens' manifest."""
+    """A frozen dataclass, whose repr describes it in the goldens."""
 
     @abstractmethod
     def draw(self, source: Source) -> Any:

@@ -1,13 +1,14 @@
 """Runs cases on backends, each in worker processes, and judges them in this one."""
 
 import contextlib
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
 from tqdm import tqdm
+
+from opconform.backends.processors import available_processors
 
 from .case import Case
 from .description import Description
@@ -28,13 +29,9 @@ _CASES_PER_JOB = 20
 """Another job pays for starting its workers only if it has about this many cases."""
 
 
-def available_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def default_jobs() -> int:
     """Judging is done in threads of one process, which more jobs than this would only queue for."""
-    return min(available_cpus(), 4)
+    return min(available_processors(), 4)
 
 
 class Backend(NamedTuple):

@@ -63,32 +63,3 @@ def binomial_surprise(successes: Any, trials: Any, least: Any, most: Any = None)
         surprise = np.where(np.greater(trials, 0), trials * (hits + misses) / _EXPONENT, 0)
     spend(surprise.size)
     return surprise
-
-
-def dkw_radius(samples: int) -> float:
-    """How far the distribution function of independent, like samples may stray from the true one, anywhere.
-
-    The Dvoretzky-Kiefer-Wolfowitz inequality with Massart's constant. It holds for discrete laws too. One check.
-    """
-    spend(1)
-    return math.sqrt(_EXPONENT / (2 * samples))
-
-
-def hoeffding_radius(squared_ranges: Any, checks: int = 1) -> Any:
-    """How far a sum may stray from its mean, given the sum of (largest - smallest)^2 over its terms.
-
-    The terms are independent, or the differences of a martingale (Azuma).
-    """
-    spend(checks)
-    return np.sqrt(_EXPONENT * squared_ranges / 2)
-
-
-def bernstein_radius(variance: Any, reach: Any, checks: int = 1) -> Any:
-    """How far a sum may stray from its mean, given its variance, if no term is over `reach` from its own mean.
-
-    The terms are independent, or the differences of a martingale whose conditional variances add up to at
-    most `variance` (Freedman). The radius t solves t^2 / (2 variance + 2 reach t / 3) = _EXPONENT.
-    """
-    spend(checks)
-    linear = _EXPONENT * reach / 3
-    return linear + np.sqrt(linear**2 + 2 * _EXPONENT * variance)

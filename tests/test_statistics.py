@@ -22,17 +22,6 @@ def test_binomial_bound_holds_and_is_not_far_off(trials, p):
     assert statistics.FALSE_ALARM / 1000 < chance_of(rejected, trials, p) <= statistics.FALSE_ALARM
 
 
-def test_radii_hold_for_coins():
-    trials, p = 400, Fraction(1, 4)
-    distances = np.abs(np.arange(trials + 1) - float(trials * p))
-    for radius in (
-        statistics.hoeffding_radius(trials),
-        statistics.bernstein_radius(float(trials * p * (1 - p)), 0.75),
-        statistics.dkw_radius(trials) * trials,
-    ):
-        assert 1e-20 < chance_of(distances > radius, trials, p) <= statistics.FALSE_ALARM
-
-
 def test_binomial_limits():
     surprise = statistics.binomial_surprise(np.array([0, 1, 9, 8, 0]), np.array([9, 9, 9, 9, 0]), [0, 0, 1, 1, 0.5])
     assert surprise.tolist() == [0, math.inf, 0, math.inf, 0]
@@ -42,8 +31,8 @@ def test_binomial_limits():
 def test_checks_are_counted():
     with statistics.counting() as tally:
         statistics.binomial_surprise(np.zeros((2, 3)), 5, 0.5)
-        statistics.hoeffding_radius(1.0, checks=4)
-    statistics.dkw_radius(9)
+        statistics.spend(4)
+    statistics.spend(1)
     assert tally.checks == 10
     assert statistics.MOST_CHECKS * statistics.FALSE_ALARM < 5e-7
 

@@ -14,9 +14,10 @@ from opconform.spec import parameterized_truncated_normal as sampler
 from ..abi import Call, Refused, address, dense
 from ..arrays import Array, as_array, as_parameters, dtype_name, view
 from ..layouts import output_layouts
+from ..processors import available_processors
 from ..registry import Unavailable
 from ..shared_library import Library
-from .build import available_processors, build
+from .build import build
 
 THREADS_VARIABLE = "OPCONFORM_THREADS"
 MAX_THREADS = 1024

@@ -5,13 +5,13 @@ import os
 import platform
 import shlex
 import subprocess
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 from ..abi import HEADER
+from ..processors import available_processors
 from ..registry import Unavailable
 
 SOURCES = Path(__file__).parent
@@ -56,10 +56,6 @@ def _build() -> Build:
             if not library.exists():
                 _compile(command, library)
     return Build(library, _run([*compiler, "--version"]).partition("\n")[0], flags)
-
-
-def available_processors() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _compile(command: list[str], library: Path) -> None:

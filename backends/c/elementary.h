@@ -20,8 +20,6 @@ typedef BY_PRECISION(ints, longs) masks;
 typedef BY_PRECISION(uints, ulongs) real_bits;
 #define REAL_LANES BY_PRECISION(LANES, DOUBLE_LANES)
 #define FRACTION_BITS BY_PRECISION(23, 52)
-#define load_reals BY_PRECISION(load_floats, load_doubles)
-#define store_reals BY_PRECISION(store_floats, store_doubles)
 #define splat BY_PRECISION(splat_floats, splat_doubles)
 #define choose BY_PRECISION(choose_floats, choose_doubles)
 #define fused BY_PRECISION(multiply_add, multiply_add_doubles)

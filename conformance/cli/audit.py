@@ -7,10 +7,11 @@ from functools import partial
 from tabulate import tabulate
 from tqdm import tqdm
 
+from opconform.backends.processors import available_processors
+
 from ..audit import Score, audit, false_alarms
 from ..errors import SetupError
 from ..pool import process_pool
-from ..runner import available_cpus
 from ..selection import ops_named
 from . import options as shared
 
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     modes = parser.add_mutually_exclusive_group().add_argument
     modes("--diagnose", action="store_true", help="also run each fault on every case, and score the diagnosis (slow)")
     modes("--repeat", type=shared.positive(int), metavar="N", help="run the sound random kernels N times, newly seeded")
-    shared.add_jobs(add, available_cpus())
+    shared.add_jobs(add, available_processors())
 
 
 def main(options: argparse.Namespace) -> int:

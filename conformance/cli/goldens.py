@@ -3,9 +3,10 @@
 import argparse
 from pathlib import Path
 
+from opconform.backends.processors import available_processors
+
 from ..errors import SetupError
 from ..goldens import generate, store
-from ..runner import available_cpus
 from ..selection import ops_named
 from . import options as shared
 
@@ -15,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--check", action="store_true", help="write nothing; fail unless the files regenerate byte for byte")
     add("--folder", type=Path, default=store.FOLDER, help="where they are (default: in the installed package)")
     shared.add_op(add)
-    shared.add_jobs(add, available_cpus())
+    shared.add_jobs(add, available_processors())
 
 
 def main(options: argparse.Namespace) -> int:
