@@ -6,6 +6,8 @@ import json
 import math
 import os
 import secrets
+import shutil
+import tempfile
 import zlib
 from collections import Counter
 from collections.abc import Mapping
@@ -40,10 +42,13 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     target = path.resolve()
     temporary = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
     try:
-        if path.exists() and not path.is_file():  # /dev/stdout, say, must not be replaced
-            path.write_bytes(data)
+        if _is_stream(path):
+            with path.open("ab") as stream:
+                stream.write(data)
             return
         temporary.write_bytes(data)
+        if target.exists():
+            shutil.copymode(target, temporary)
         os.replace(temporary, target)
     except OSError as error:
         raise SetupError(f"cannot write {path}: {error.strerror}") from None
@@ -52,12 +57,22 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             temporary.unlink()
 
 
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device is written to, never replaced. So is /dev/stdout, even when it leads to a file."""
+    return path.exists() and (not path.is_file() or str(path).startswith(("/dev/std", "/dev/fd/")))
+
+
 def require_writable(path: Path | None) -> None:
     """Refuse before a long run, not after it."""
     if path and path.is_dir():
         raise SetupError(f"cannot write {path}: it is a folder")
     if path and not path.parent.is_dir():
         raise SetupError(f"cannot write {path}: there is no folder {path.parent}")
+    if path and not _is_stream(path):
+        try:
+            tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        except OSError as error:
+            raise SetupError(f"cannot write {path}: {error.strerror}") from None
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:

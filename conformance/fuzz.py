@@ -28,6 +28,9 @@ class Hunt:
     verdicts: Counter[str] = field(default_factory=Counter)
     """Of the calls drawn up to the first failure."""
     failure: tuple[Trial, Ruling] | None = None
+    stands_alone: bool = True
+    """False if the failing call passes in a new process."""
+    interrupted: bool = False
 
 
 class _Failed(Exception):
@@ -88,8 +91,14 @@ def fuzz(
             for batch in range(2**32):
                 search = hypothesis.given(op.steps(), strategies.integers(0, 2**32))(attempt)
                 hypothesis.seed(seed << 32 | batch)(settings(search))()
+        except KeyboardInterrupt:  # a failure that is half shrunk is still worth having
+            hunt.interrupted = True
         finally:
             set_hypothesis_home_dir(None)
+    if hunt.failure and not hunt.interrupted:
+        worker.close()
+        trial = hunt.failure[0]
+        hunt.stands_alone = trial.rule(worker.run(trial.calls)[0]).deviation is not None
     return hunt
 
 

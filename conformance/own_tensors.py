@@ -1,11 +1,15 @@
 """The suite's judge, for users' own tests."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
-from opconform.backends.arrays import as_array
+import numpy as np
+
+from opconform.backends.arrays import Array, as_array
 from opconform.backends.layouts import output_layouts
+from opconform.spec.arithmetic import FORMATS
 
 from .case import Call
 from .errors import SetupError
@@ -32,13 +36,24 @@ def assert_conforms(
     if not isinstance(inputs, list | tuple) or len(inputs) != len(names):
         raise ValueError(f"the inputs of {module.name} are a list or tuple of {len(names)}: {', '.join(names)}")
     _refuse_excess(names, inputs)
-    call = Call(module.name, tuple(map(as_array, inputs)), dict(attrs))
+    call = Call(module.name, _as_arrays(inputs), dict(attrs))
     layouts = output_layouts(call.op, call.inputs, call.typed_attrs)
     _refuse_excess(module.spec.OUTPUTS, [SimpleNamespace(shape=shape) for _, shape in layouts])
     trial = Trial.of_call(call, declared)
     deviation = trial.rule([returned(call.op, outputs)]).deviation
     if deviation:
         raise AssertionError(f"{deviation}\nin {describe_call(call)}")
+    bound = trial.expected(0).get("bound")
+    if bound is not None and (unjudged := np.count_nonzero(np.isinf(bound))) > bound.size / 2:
+        cause = "are undefined, or may overflow or underflow in the permitted arithmetic"
+        warnings.warn(f"{unjudged} of {bound.size} elements were not judged: they {cause}", stacklevel=2)
+
+
+def _as_arrays(inputs: Sequence[Any]) -> tuple[Array, ...]:
+    """A plain number takes the dtype of the first floating-point array, or else float32."""
+    arrays = [as_array(each) for each in inputs if hasattr(each, "dtype")]
+    dtype = next((each.dtype for each in arrays if each.dtype.name in FORMATS), np.float32)
+    return tuple(as_array(each, dtype if isinstance(each, int | float) else None) for each in inputs)
 
 
 def _refuse_excess(names: Sequence[str], tensors: Sequence[Any]) -> None:

@@ -59,7 +59,7 @@ def _array(array: Array) -> str:
 
 def _literal(value: Any) -> str:
     if isinstance(value, tuple):
-        return f"[{', '.join(map(_literal, value))}]"
+        return f"({', '.join(map(_literal, value))}{',' * (len(value) == 1)})"
     if isinstance(value, float) and not math.isfinite(value):
         return "np.nan" if math.isnan(value) else "np.inf" if value > 0 else "-np.inf"
     return repr(value)

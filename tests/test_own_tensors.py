@@ -44,3 +44,18 @@ def test_declared_arithmetic():
         assert_conforms("Conv2D", [x, w], attrs, output)
     with pytest.raises(AssertionError):
         assert_conforms("Conv2D", [x, w], attrs, output * np.float32(1.05), arithmetic="bfloat16")
+
+
+def test_plain_numbers_work_as_in_the_backends():
+    codes = CALLS["quantized_instance_norm"][0][0]
+    assert_conforms(
+        "quantized_instance_norm", [codes, 0, 1.5], {}, load("numpy").quantized_instance_norm(codes, 0, 1.5)
+    )
+    with pytest.raises(AssertionError, match="within the bounds"):
+        assert_conforms("parameterized_truncated_normal", [[2], np.zeros(2), 1, -2, 2], {}, np.array([0.5, 2.5]))
+
+
+def test_a_call_that_cannot_be_judged_says_so():
+    overflowing = np.full((1, 1, 1, 8), 250, "float16")
+    with pytest.warns(UserWarning, match="8 of 8 elements were not judged"):
+        assert_conforms("lrn", [overflowing], {}, np.zeros_like(overflowing))

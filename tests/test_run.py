@@ -111,3 +111,19 @@ def test_fuzzing_finds_nothing_in_numpy(capsys):
 def test_the_audit_reports_a_fault_with_the_case_that_caught_it(capsys):
     assert main(["audit", "--op", "conv2d", "-k", "filter_flipped", "-v"]) == 0
     assert "caught by conv2d/core/" in capsys.readouterr().out
+
+
+def test_a_fuzz_script_passes_attributes_as_the_suite_does(tmp_path):
+    guarded = FLIPPED.replace("w[::-1]", "-w if attrs['strides'] == (1, 1, 1, 1) else w")
+    (tmp_path / "my kernel.py").write_text(guarded)
+    assert main(["fuzz", "--backend", "my kernel.py", "--dtype", "float32", "--count", "100"]) == 1
+    (script,) = tmp_path.glob("fuzz_conv2d_*.py")
+    assert "AssertionError" in subprocess.run([sys.executable, script], capture_output=True, text=True).stderr
+
+
+def test_a_report_on_standard_output_keeps_the_log_that_it_goes_to(tmp_path):
+    (tmp_path / "log").write_text("earlier\n")
+    command = "run --backend numpy -k conv2d/core/float32/valid-nhwc --json /dev/stdout"
+    with open("log", "a") as log:
+        subprocess.run([sys.executable, "-m", "opconform.conformance", *command.split()], stdout=log, check=True)
+    assert (tmp_path / "log").read_text().startswith('earlier\n{\n"format": 1')

@@ -50,12 +50,18 @@ def main(options: argparse.Namespace) -> int:
                 failed = True
                 trial, ruling = hunt.failure
                 text = script(options.backend, trial, ruling)
+                if not hunt.stands_alone:
+                    note = f"Alone it passes: the fault is random, or needs earlier calls (--seed {options.seed})."
+                    text = f"# {note}\n{text}"
+                    print(f"  {note}")
                 # Named by its content, so that it replaces no other file.
                 path = options.out / f"fuzz_{op.name}_{hashlib.sha256(text.encode()).hexdigest()[:8]}.py"
                 write_atomically(path, text)
                 for line in (describe_call(trial.calls[0]), *str(ruling.deviation).splitlines()):
                     print(f"  {printable(line)}")
                 print(f"  saved as {path}")
+            if hunt.interrupted:
+                raise KeyboardInterrupt
     if not (judged or failed):
         print(f"{options.backend} ran no call.")
     return 0 if judged and not failed else 1

@@ -74,7 +74,7 @@ def expect(
         unjudged |= ~np.isfinite(tile_error)
 
     if format != accumulator:
-        # Half a unit in the last place: relative for normal numbers, and constant below them.
+        # One rounding: at most u of the value, or of the smallest normal number below that.
         error += format.unit_roundoff * np.maximum(np.abs(exact) + error, format.smallest_normal)
     if format == FLOAT64:  # the exact value may itself be beyond float64
         unjudged |= ~np.isfinite(magnitude)
