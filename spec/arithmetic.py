@@ -68,6 +68,11 @@ FLOAT64 = Format("float64", precision=53, max_exponent=1023)
 FORMATS = {each.name: each for each in (FLOAT16, BFLOAT16, FLOAT32, FLOAT64)}
 
 
+def power(base: Real, exponent: float) -> Real:
+    """As in IEEE 754, x^0 and 1^x are 1 even if x is infinite or NaN. mpmath's versions differ on that."""
+    return mp.one if exponent == 0 or base == 1 else base**exponent
+
+
 def wrap_int32(value: Real) -> int:
     """Two's-complement wrap-around."""
     return (int(value) + 2**31) % 2**32 - 2**31

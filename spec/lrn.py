@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .arithmetic import FORMATS, Real, mp
+from .arithmetic import FORMATS, Real, mp, power
 from .attributes import Attributes
 from .rules import Rule
 from .tensor import Index, Tensor, indices
@@ -53,7 +53,7 @@ def validate(input: Tensor, attrs: Attrs) -> None:
 
 def element(input: Tensor, attrs: Attrs, index: Index) -> Real:
     """One output, unrounded (lrn.formula)."""
-    return input[index] * base(input, attrs, index) ** -attrs.beta
+    return input[index] * power(base(input, attrs, index), -attrs.beta)
 
 
 def window(input: Tensor, attrs: Attrs, index: Index) -> list[Index]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from . import lrn
-from .arithmetic import FORMATS, Real, mp
+from .arithmetic import FORMATS, Real, mp, power
 from .rules import Rule
 from .tensor import Index, Tensor, indices
 
@@ -69,6 +69,6 @@ def element(g: Tensor, x: Tensor, y: Tensor, attrs: lrn.Attrs, base: Callable[[I
     sources = [j for j in lrn.window(x, attrs, k) if g[j] != 0]  # lrn_grad.zero
     if not sources:
         return 0
-    direct = g[k] * base(k) ** -attrs.beta if k in sources else 0
+    direct = g[k] * power(base(k), -attrs.beta) if k in sources else 0
     through_bases = mp.fsum(mp.mpf(g[j]) * y[j] / base(j) for j in sources)
     return direct - 2 * through_bases * attrs.alpha * attrs.beta * x[k]

@@ -41,6 +41,11 @@ def test_known_answer():
     assert y.ravel().tolist() == [FLOAT32.round(Fraction(1, n)) for n in (7, 8, 5)]
 
 
+def test_a_zero_beta_gives_the_input_whatever_the_base():
+    x = pixel([0, 1, INF, -3])
+    assert load("spec").lrn(x, depth_radius=0, bias=0, beta=0).tolist() == x.tolist()
+
+
 @pytest.mark.parametrize("backend", ["spec", "numpy"])
 @pytest.mark.parametrize("spoiler", [1e4, 3e19, INF, NAN])
 def test_nothing_outside_a_window_matters(backend, spoiler):
