@@ -85,3 +85,15 @@ def test_nan_under_any_other_gradient_must_spread():
     finite = load("spec").lrn_grad(*pixels([1, 1, 1], [1, 1, 1], [0, 0.5, 0.5]), depth_radius=1)
     with pytest.raises(Deviation, match="required nan"):
         check(pixels([1, 1, 1], [1, 1, 1], [NAN, 0.5, 0.5]), finite)
+
+
+def test_an_infinite_gradient_cannot_give_a_number():
+    inputs = pixels([1, math.inf, 1, 1], [1, 1, 0, 1], [0.5, 0.5, 0, 0.5])
+    output = load("numpy").lrn_grad(*inputs, depth_radius=1)
+    assert output[0, 0, 0, 0] == -math.inf
+    check(inputs, output)
+    check(inputs, np.where(np.isinf(output), NAN, output))
+    check(inputs, np.where(np.isnan(output), 0, output))  # inf - inf, and an infinity times x = 0
+    for wrong in (np.nan_to_num(output), np.where(np.isinf(output), -output, output)):
+        with pytest.raises(Deviation, match="required -inf"):
+            check(inputs, wrong)

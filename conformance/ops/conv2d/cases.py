@@ -283,6 +283,7 @@ def errors() -> Iterator[Case]:
                     "negative-rows": (1, -1, 1, 1),
                     "negative-columns": (1, 1, -1, 1),
                     "too-large": (1, 2**31, 1, 1),
+                    "wraps-to-1": (1, 1, 2**32 + 1, 1),
                     "on-batch": (2, 1, 1, 1),
                     "on-channels": (1, 1, 1, 2),
                 }.items():

@@ -204,6 +204,42 @@ def explicit_refused(x: Array, w: Array, **attrs: Any) -> Array:
 
 
 @fault()
+def stem_shares_padding(x: Array, w: Array, **attrs: Any) -> Array:
+    """With 3 channels, a square filter, stride 2 and SAME, the padding on top serves on the left too."""
+    conv = Conv.of(x, w, attrs)
+    rows, columns = conv.geometry.rows, conv.geometry.columns
+    is_square = (rows.taps, rows.stride, rows.dilation) == (columns.taps, columns.stride, columns.dilation)
+    if w.shape[2] == 3 and is_square and rows.stride == 2:
+        conv = conv.same_axes(lambda axis: axis._replace(before=rows.before))
+    return conv.finish()
+
+
+@fault()
+def images_stacked_too_close(x: Array, w: Array, **attrs: Any) -> Array:
+    """From 8 images, under SAME at stride 1, the images are stacked with one row of zeros between them."""
+    conv = Conv.of(x, w, attrs)
+    geometry, (images, height, width, depth) = conv.geometry, conv.x.shape
+    if images < 8 or attrs["padding"] != "SAME" or geometry.rows.stride > 1:
+        return conv.finish()
+    tall = np.pad(conv.x, [(0, 0), (0, 1), (0, 0), (0, 0)]).reshape(1, -1, width, depth)
+    rows = geometry.rows._replace(size=tall.shape[1], output_size=tall.shape[1])
+    sums = conv.using(x=tall, geometry=geometry._replace(batch=1, rows=rows)).sums()
+    return conv.finish(sums.reshape(images, height + 1, *sums.shape[2:])[:, :-1])
+
+
+@fault()
+def last_vector_reads_next_pixel(x: Array, w: Array, **attrs: Any) -> Array:
+    """Past 4 channels, a pixel's last vector reads on into the next pixel against zero weights, which lets NaN in."""
+    conv = Conv.of(x, w, attrs)
+    depth = conv.x.shape[3]
+    if depth < 4 or depth % 4 == 0 or conv.geometry.groups > 1:
+        return conv.finish()
+    pixels = conv.x.reshape(-1, depth).copy()
+    pixels[:-1, -1] += 0 * pixels[1:, 0]
+    return conv.using(x=pixels.reshape(conv.x.shape)).finish()
+
+
+@fault()
 def groups_refused(x: Array, w: Array, **attrs: Any) -> Array:
     """A grouped filter is refused."""
     conv = Conv.of(x, w, attrs)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import cycle, product
 from typing import Any
 
 from opconform.spec import conv2d as spec
@@ -42,7 +42,7 @@ PADDINGS: list[Padding] = ["SAME", "VALID", (2, 0, 1, 0)]
 
 
 def special_paths() -> Iterator[Case]:
-    for family in (guards, mixed, special_values, one_change_at_a_time):
+    for family in (guards, grown, mixed, special_values, non_finite_neighbours, one_change_at_a_time):
         yield from family()
 
 
@@ -59,6 +59,29 @@ def guards() -> Iterator[Case]:
         steps = [layer.step("float32", layout) for layer in layers if _fits(layer)]
         label = "{}-stride{}x{}-dilation{}x{}-{}".format(name, *strides, *dilations, layout.lower())
         yield case("large", label, steps, spec.WINDOW, spec.SAME, spec.GROUPS)
+
+
+def grown() -> Iterator[Case]:
+    """A guard may ask for a size as well. Odd and even sizes pad differently under SAME with a stride."""
+    layouts = cycle(("NHWC", "NCHW", "NHWC"))
+    for name, base in INVITING.items():
+        (batch, height, width, depth), (*taps, inputs, outputs) = base.input, base.filter
+        is_depthwise, is_stem = inputs < min(depth, 2), depth <= 3
+        deeper = 1 if is_stem else 128 // depth
+        wider = deeper if is_depthwise else 128 // outputs
+        for growth, layer in {
+            "odd-rows": base._replace(input=(batch, height + 1, width, depth)),
+            "odd-columns": base._replace(input=(batch, height, width + 1, depth)),
+            "33-images": base._replace(input=(33, min(height, 7), min(width, 8), depth)),
+            "big-image": base._replace(input=(1, min(height * 8, 65), min(width * 8, 66), depth)),
+            "128-channels": Layer(
+                (1, height, width, depth * deeper), (*taps, inputs * (1 if is_depthwise else deeper), outputs * wider)
+            ),
+        }.items():
+            layers = [layer._replace(padding="SAME", strides=(stride, stride)) for stride in (1, 2)]
+            for layout in LAYOUTS if growth.startswith("odd") else [next(layouts)]:
+                steps = [each.step("float32", layout) for each in layers]
+                yield case("large", f"{name}-{growth}-{layout.lower()}", steps, spec.WINDOW, spec.SAME)
 
 
 def mixed() -> Iterator[Case]:
@@ -125,6 +148,19 @@ def special_values() -> Iterator[Case]:
             far = FORMATS[dtype].max_exponent // 2
             fills = [(Wide(far, far + 3), Wide(-far, 3 - far)), (Wide(-far, 3 - far), Wide(far, far + 3))]
             yield case("large", f"{name}-far-scales", [layer.step(dtype, fills=each) for each in fills], spec.SUM)
+
+
+def non_finite_neighbours() -> Iterator[Case]:
+    """A last vector that reads on into the next pixel, group or row is harmless until it meets NaN."""
+    dtypes = cycle(("float32", *FLOATS))
+    for (depth, *filter_channels), layout in product([*CHANNELS, (6, 6, 8), (13, 13, 16)], LAYOUTS):
+        places = (0, 0, 5, 0), (0, 4, 0, 0), (0, 4, -1, -1), (1, 0, 0, 0), (1, 5, 5, -1), (1, 6, 1, depth // 2)
+        spots = tuple((tuple(place["NHWC".index(axis)] for axis in layout), math.nan) for place in places)
+        dtype = next(dtypes)
+        layers = (Layer((2, 7, 11, depth), (taps, taps, *filter_channels), "SAME") for taps in (1, 3))
+        steps = [layer.step(dtype, layout).with_input(0, spots=spots) for layer in layers]
+        name = "nan-neighbours-channels{}x{}x{}-{}".format(depth, *filter_channels, layout.lower())
+        yield case("large", name, steps, spec.NON_FINITE)
 
 
 def one_change_at_a_time() -> Iterator[Case]:

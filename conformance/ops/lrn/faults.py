@@ -198,3 +198,24 @@ def band_matrix_for_large_bfloat16(norm: Norm) -> Array:
 def nan_left_out_of_sums(norm: Norm) -> Array:
     """A NaN counts as zero in its neighbours' windows."""
     return norm.using(sums=lambda values, radius: window_sums(np.fmax(values, 0), radius)).finish()
+
+
+@fault()
+@checked
+def whole_depth_one_radius_early(norm: Norm) -> Array:
+    """From depth 16, one sum serves a whole pixel once depth_radius is depth - 2, which is one too soon."""
+    early = norm.depth >= 16 and norm.attrs.depth_radius == norm.depth - 2
+    return norm.with_attrs(depth_radius=norm.attrs.depth_radius + early).finish()
+
+
+@fault()
+@checked
+def packed_pixels_masked_by_product(norm: Norm) -> Array:
+    """At depth 4, from 16 pixels, pixels share a vector and a mask of zeros parts them, which NaN crosses."""
+    if norm.depth != 4 or len(norm.x) < 16:
+        return norm.finish()
+
+    def sums(values: Array, radius: int) -> Array:
+        return window_sums(values, radius) + window_sums(0 * values.reshape(1, -1), radius).reshape(values.shape)
+
+    return norm.using(sums=sums).finish()

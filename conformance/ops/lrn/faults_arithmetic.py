@@ -162,3 +162,29 @@ def float16_vector_sums_in_bfloat16(norm: Norm) -> Array:
     if norm.dtype != "float16" or norm.depth % 32:
         return norm.finish()
     return norm.using(sums=lambda values, radius: window_sums(truncated(8)(values), radius)).finish()
+
+
+@fault()
+@checked
+def aligned_tiles_in_tf32(norm: Norm) -> Array:
+    """From 256 pixels, at a depth that 128 divides, the squares are summed as TF32."""
+    if len(norm.x) < 256 or norm.depth % 128:
+        return norm.finish()
+    return norm.using(sums=lambda values, radius: window_sums(truncated(11)(values), radius)).finish()
+
+
+@fault()
+@checked
+def fourth_root_dropped(norm: Norm) -> Array:
+    """A beta above 1 that is a multiple of 1/4 is built from square roots, but the fourth root is left out."""
+    beta = norm.attrs.beta
+    lowered = beta - beta % 0.5 if beta > 1 and beta % 0.25 == 0 else beta
+    return norm.using(scales=lambda base, attrs: norm.scales(base, attrs.replace(beta=lowered))).finish()
+
+
+@fault()
+@checked
+def bias_factored_out(norm: Norm) -> Array:
+    """bias^-beta is taken out as a factor, which is NaN for a negative bias."""
+    bias, beta = norm.attrs.bias, norm.attrs.beta
+    return norm.finish(norm.values() * (np.nan if bias < 0 and beta % 1 else 1))

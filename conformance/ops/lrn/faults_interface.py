@@ -67,6 +67,12 @@ def accepts_negative_radius(*inputs: Array, depth_radius: Any = 5, **attrs: Any)
 
 
 @fault()
+def radius_narrowed_before_check(*inputs: Array, depth_radius: Any = 5, **attrs: Any) -> Array:
+    """depth_radius is cut to 32 bits before it is checked."""
+    return _right(*inputs, depth_radius=depth_radius % 2**32, **attrs)
+
+
+@fault()
 def accepts_rank_5(*inputs: Array, **attrs: Any) -> Array:
     """Tensors of rank above 4 are not refused."""
     merged = (each.reshape(-1, *each.shape[-3:]) if each.ndim > 4 else each for each in inputs)

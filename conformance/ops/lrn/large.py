@@ -32,7 +32,7 @@ LAYERS = {  # dtype, Layer(shape, depth_radius, bias, alpha, beta)
 
 
 def large(make: Maker) -> Iterator[Case]:
-    for family in (layers, combined, depths, pixels, radii, hazards):
+    for family in (layers, combined, depths, pixels, tiles, radii, whole_depths, hazards):
         yield from family(make)
 
 
@@ -82,6 +82,14 @@ def pixels(make: Maker) -> Iterator[Case]:
         yield make.single("large", next(dtypes), "x".join(map(str, shape)), layer)
 
 
+def tiles(make: Maker) -> Iterator[Case]:
+    """Matrix units want many pixels and a round depth at once."""
+    radii, betas = cycle((2, 5, 4)), cycle(BETAS)
+    for shape in (1, 32, 32, 16), (4, 16, 16, 64), (2, 16, 16, 128), (1, 16, 16, 256), (2, 8, 4, 512):
+        layer = Layer(shape, next(radii), beta=next(betas))
+        yield make.single("large", "float32", "x".join(map(str, shape)), layer)
+
+
 def radii(make: Maker) -> Iterator[Case]:
     betas = cycle(BETAS)
     for radius in (11, 12, 24, 31, 32, 33, 64, 128, 257):
@@ -96,6 +104,14 @@ def radii(make: Maker) -> Iterator[Case]:
         for radius in (40, 300):
             layer = Layer((1, 2, 3, 3 * radius), radius, beta=next(betas), fill=Sparse(4))
             yield make.single("large", dtype, f"sparse-radius-{radius}", layer, WINDOW)
+
+
+def whole_depths(make: Maker) -> Iterator[Case]:
+    """Round the radii at which the middle window, and then every window, first holds the whole pixel."""
+    for depth in (8, 16, 32, 37, 64, 128):
+        radii = depth // 2 - 1, depth // 2, depth - 2, depth - 1, depth
+        steps = [make.step("float32", Layer((1, 4, 8, depth), radius)) for radius in radii]
+        yield make.case("large", f"radii-near-depth-{depth}", steps, WINDOW)
 
 
 def hazards(make: Maker) -> Iterator[Case]:

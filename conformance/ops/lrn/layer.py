@@ -14,6 +14,8 @@ from .fills import Balanced
 DTYPES = OPS["lrn"].DTYPES
 BETAS = (0.5, 0.75, 1.0, 0.6)
 """The three that kernels treat apart, and one for the general path."""
+ROOTED_BETAS = (0.125, 1 / 3, 0.375, 1.25, 1.75, 2.25, 2.5, 2.75, 3.5, 4.0, 5.0, -0.25, -1.25, -1.5, -2.0)
+"""Other powers that can be built from roots and products."""
 
 QUIET: dict[str, Any] = {"bias": 0.009, "alpha": 1.0}
 """Leaves float16 room for a base 2^20 times larger, which spoils a running sum in float32."""

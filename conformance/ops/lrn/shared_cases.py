@@ -16,7 +16,7 @@ from ...coverage import around_powers_of_two, pairwise
 from ...recipes import Constant, Integers, Listed, Uniform, Wide
 from .fills import Balanced, Fading, Spiked
 from .large import large
-from .layer import BETAS, DTYPES, QUIET, Layer, Maker
+from .layer import BETAS, DTYPES, QUIET, ROOTED_BETAS, Layer, Maker
 from .special_paths import special_paths
 
 INF, NAN = math.inf, math.nan
@@ -57,6 +57,7 @@ EXTREME_ATTRIBUTES = {
     "alpha-negative":     Layer(ROW, 1, 9.0, -0.7, fill=PLAIN),
     "bias-0":             Layer(ROW, bias=0.0, fill=Uniform(0.25, 2)),
     "bias-negative":      Layer(ROW, 1, -0.5, beta=1.0, fill=Uniform(1, 2)),
+    "bias-negative-root": Layer(ROW, 1, -0.5, fill=Uniform(1, 2)),
     "beta-0":             Layer(ROW, beta=0.0),
     "beta-negative":      Layer(ROW, beta=-0.5),
 }
@@ -132,6 +133,8 @@ def attributes(make: Maker) -> Iterator[Case]:
     for beta, (side, shift) in product((0.25, 0.5, 0.75, 1, 2, 3), {"": 0, "over-": 1, "under-": -1}.items()):
         layer = Layer((1, 1, 2, 5), 1, beta=beta * (1 + shift * 2**-20), fill=Wide(5, 8))
         yield make.single("core", "float32", f"beta-{side}{beta}", layer)
+    for beta in ROOTED_BETAS:
+        yield make.single("core" if beta > 0 else "edge", "float32", f"rooted-beta-{beta:.3g}", Layer(ROW, beta=beta))
     for name, layer in FAR_ATTRIBUTES.items():
         yield make.single("core", "float32", name, layer)
 
@@ -240,6 +243,7 @@ def errors(make: Maker) -> Iterator[Case]:
                 "float64": (spec.DTYPE, altered(valid, dtype="float64")),
                 "int32": (spec.DTYPE, altered(valid, dtype="int32")),
                 "radius-too-large": (spec.RADIUS, plain.with_attrs(depth_radius=2**31)),
+                "radius-wraps-to-2": (spec.RADIUS, plain.with_attrs(depth_radius=2**32 + 2)),
                 "radius-fractional": (ATTRIBUTE_TYPE, plain.with_attrs(depth_radius=1.7)),
             }
         for name, (rule, step) in invalid.items():

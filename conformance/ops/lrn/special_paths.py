@@ -13,12 +13,14 @@ from opconform.spec.tensor import Shape
 from ...case import Case, Step
 from ...coverage import scattered
 from ...recipes import Listed, Uniform, Wide
-from .fills import Balanced, Graded, Rectified
-from .layer import BETAS, DTYPES, Layer, Maker
+from .fills import Balanced, Graded, Rectified, Spiked
+from .layer import BETAS, DTYPES, QUIET, ROOTED_BETAS, Layer, Maker
 
 ALIGNED: Shape = (2, 4, 8, 64)
 INVITING: tuple[Shape, ...] = (ALIGNED, (1, 4, 8, 128), (1, 5, 11, 75), (1, 16, 16, 16), (1, 2, 8, 256))
 """From 4096 elements, which is enough for most vector and threaded paths. One leaves a tail."""
+SHALLOW: tuple[Shape, ...] = tuple((2, 8, 9, depth) for depth in (1, 2, 3, 4, 8))
+"""A vector holds several of these pixels."""
 
 SHARP = [Layer(ALIGNED, radius, 1 / 64, 1 / (2 * radius + 1), 8.0, Uniform(1, 1.04)) for radius in (0, 1, 2)]
 """Squares just above 1 lose most to a narrow format, a base near 1 has the tightest bound, and beta magnifies."""
@@ -33,7 +35,7 @@ PUBLISHED = {  # depth_radius, bias, alpha, beta
 
 
 def special_paths(make: Maker) -> Iterator[Case]:
-    for family in (unrolled, demanding, published, sharp, infinities, one_change):
+    for family in (unrolled, rooted, demanding, shallow, published, sharp, infinities, one_change):
         yield from family(make)
 
 
@@ -48,12 +50,18 @@ def unrolled(make: Maker) -> Iterator[Case]:
             next(units)
 
 
+def rooted(make: Maker) -> Iterator[Case]:
+    steps = [make.step("float32", Layer((1, 2, 8, 32), beta=beta)) for beta in (0.25, 1.5, 2.0, 3.0, *ROOTED_BETAS)]
+    yield make.case("large", "rooted-betas", steps, make.spec.FORMULA)
+
+
 def _demands(dtype: str) -> dict[str, dict[str, Any]]:
     tiny, is_half, positive = FORMATS[dtype].smallest_normal, dtype == "float16", Uniform(0.5, 2)
     demands: dict[str, dict[str, Any]] = {
         "alpha-0": {"alpha": 0.0, "fill": Uniform()},
         "alpha-negative": {"bias": 9.0, "alpha": -0.2, "fill": Uniform()},
         "bias-0": {"bias": 0.0, "fill": positive},
+        "bias-below-0": {"bias": -0.1, "fill": positive},
         "beta-0": {"beta": 0.0},
         "beta-negative": {"beta": -0.5},
         "beta-2": {"beta": 2.0, "fill": Balanced(0.5)},
@@ -80,6 +88,15 @@ def demanding(make: Maker) -> Iterator[Case]:
             layers = Layer(**next(rows))._replace(shape=ALIGNED), Layer(**next(rows))
             for layer in layers if dtype == "float32" else layers[:1]:
                 yield make.single("large", dtype, f"{name}-depth-{layer.shape[-1]}", layer._replace(**changes))
+
+
+def shallow(make: Maker) -> Iterator[Case]:
+    """Nothing may cross from one pixel to the next, be it large or NaN."""
+    for dtype, shape in product(DTYPES, SHALLOW):
+        nans = ((0, 0, 1, 0), math.nan), ((0, 3, 3, -1), math.nan), ((1, 5, 6, 0), math.nan)
+        layers = (Layer(shape, radius, beta=beta, fill=Spiked(), **QUIET) for radius, beta in zip((1, 2, 5), BETAS))
+        steps = [make.step(dtype, layer._replace(spots=nans)) for layer in layers]
+        yield make.case("large", f"nan-shallow-depth-{shape[-1]}", steps, make.spec.LOCALITY)
 
 
 def published(make: Maker) -> Iterator[Case]:

@@ -9,7 +9,8 @@ so each term's error is taken from its own size, and they may be summed in any o
   factors that are above 1. So underflow in six operations loses at most 6 * t * reach, and nothing overflows
   while the sum of the reaches is in range. Otherwise the element is not judged.
 - A term with g[j] = 0 may be skipped, so NaN is required only where it is in some other term.
-- An element that depends on an infinity is not judged: the order decides between a number, an infinity and NaN.
+- An element that depends on an infinity is not judged, where the order decides between a number, an infinity and NaN.
+  But if only g is infinite, and its terms have normal factors and one sign, every order gives that infinity or NaN.
 """
 
 import numpy as np
@@ -34,16 +35,21 @@ def expect(inputs: list[Array], attrs: Attrs, limits: Limits, scales: Scales) ->
 
     # With zeros for the NaNs, the formula gives what skipping their terms does.
     exact, bound, _ = _expect_finite([np.where(np.isfinite(each), each, 0) for each in inputs], attrs, limits, scales)
-    nans, (g, x, _) = list(map(np.isnan, inputs)), inputs
+    nans, (g, x, y) = list(map(np.isnan, inputs)), inputs
     nan_permitted = reached(nans)
     if not spreads_nan(attrs, limits):
         return Expected(exact, np.where(reached([~np.isfinite(each) for each in inputs]), np.inf, bound))
+    base = bases(energies(x, attrs, np.float64), attrs)
+    flushed_x, flushed_y = (np.where(np.abs(each) < limits.smallest_normal, 0, each) for each in (x, y))
+    by_ieee = gradients(g, flushed_x, flushed_y, base, scales(base, attrs), attrs)
+    inf_required = np.isinf(by_ieee) & np.isfinite(bound) & ~reached([nans[0], ~np.isfinite(x), ~np.isfinite(y)])
     # A subnormal g is a term of the spec's sum, but a kernel may flush it and then skip it.
     bound[reached(list(map(np.isinf, inputs))) | reached(nans, g != 0)] = np.inf
-    undefined = anywhere_in_window(bases(energies(x, attrs, np.float64), attrs) <= 0, attrs.depth_radius)
+    undefined = anywhere_in_window(base <= 0, attrs.depth_radius)
     nan_required = reached(nans, ~(np.abs(g) < limits.smallest_normal)) & ~undefined
     exact[nan_required], bound[nan_required] = np.nan, 0
-    return Expected(exact, bound, nan_permitted & ~nan_required)
+    exact[inf_required], bound[inf_required] = by_ieee[inf_required], 0
+    return Expected(exact, bound, nan_permitted & ~nan_required | inf_required)
 
 
 def _expect_finite(inputs: list[Array], attrs: Attrs, limits: Limits, scales: Scales) -> Expected:

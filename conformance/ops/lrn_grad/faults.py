@@ -142,6 +142,13 @@ def zero_gradient_skips_element(norm: Norm) -> Array:
 
 
 @fault()
+@checked
+def float16_results_saturate(norm: Norm) -> Array:
+    """float16 results are clamped to the finite range, which hides an infinite gradient."""
+    return norm.finish(np.clip(norm.values(), -65504, 65504) if norm.dtype == "float16" else None)
+
+
+@fault()
 def broadcasts(*inputs: Array, **attrs: Any) -> Array:
     """Inputs of different shapes are broadcast, not refused."""
     return lrn_grad(*np.broadcast_arrays(*inputs), **attrs)
