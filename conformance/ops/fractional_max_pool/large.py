@@ -14,6 +14,8 @@ from .steps import FLOATS, MODES, Scrambled, case, demanding, special, step
 LAYERS = {
     "cifar":             ("float32", (4, 32, 32, 64),    (1.414, 1.414), "pseudo-overlapping"),
     "past-2-20":         ("float32", (3, 75, 73, 65),    (1.5, 1.26),    "random-overlapping"),
+    "float64-past-2-20": ("float64", (2, 129, 129, 32),  (3.3, 2.6),     "pseudo"),
+    "int64-past-2-18":   ("int64",   (1, 129, 129, 16),  (2.6, 3.3),     "random"),
     "photograph":        ("float32", (1, 224, 225, 3),   (1.26, 1.7),    "random"),
     "deep":              ("float64", (2, 14, 13, 257),   (1.414, 2.2),   "pseudo"),
     "feature-map":       ("int32",   (3, 37, 41, 24),    (2.5, 1.414),   "random-overlapping"),

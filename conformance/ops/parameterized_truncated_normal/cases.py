@@ -71,6 +71,12 @@ def laws() -> Iterator[Case]:
             yield case("core", name, [step], spec.LAW, spec.BOUNDS, spec.INDEPENDENCE, spec.RESOLUTION)
     for dtype, narrow in ROUNDS_ACROSS.items():
         yield case("core", "rounding-at-bounds", [call(dtype, (500,), law) for law in narrow], spec.BOUNDS)
+    for dtype in WIDE:
+        # Each parameter needs more bits than the next narrower dtype has.
+        far, stdev = (1000.3, 0.02) if dtype == "float32" else (1e9 + 20.3, 0.02)
+        fine = [(far, stdev, -INF, far + stdev), (-far, stdev, -far - 2 * stdev, 0), (far, stdev, 0, 2 * far)]
+        steps = [call(dtype, (701,), fine[0]), call(dtype, (3, 701), by_batch(fine))]
+        yield case("core", "mean-far-from-zero", steps, spec.LAW)
     yield case("core", "computed-wider", [call("bfloat16", (4000,), (-3, 0.7, 0, INF))], spec.WIDER)
 
 

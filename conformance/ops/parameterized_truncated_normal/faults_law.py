@@ -63,6 +63,36 @@ def clipped_not_truncated(*inputs: Array, **attrs: Any) -> Array:
 
 
 @fault()
+def clipped_from_three_and_a_half(*inputs: Array, **attrs: Any) -> Array:
+    """If both bounds are 3.5 stdevs from the mean or more, normals are clipped to them."""
+
+    def lazy(random: Generator, a: Array, b: Array, count: int) -> Proposed:
+        z, accepted = normal(random, a, b, count)
+        return z, accepted | (a <= -3.5)
+
+    return Job(inputs, attrs).run(by_rejection(central=lazy))
+
+
+@fault()
+def infinity_is_eight_stdevs(*inputs: Array, **attrs: Any) -> Array:
+    """An infinite bound is put eight stdevs from the mean, if that leaves an interval."""
+
+    def finite(random: Generator, a: Array, b: Array, count: int) -> Array:
+        return by_rejection()(random, a, np.where(np.isinf(b) & (a < 8), 8, b), count)
+
+    return Job(inputs, attrs).run(finite)
+
+
+@fault()
+def batched_means_in_float32(*inputs: Array, **attrs: Any) -> Array:
+    """Means that differ between batches pass through a float32 table."""
+    job = Job(inputs, attrs)
+    if len(job.mean) > 1:
+        job.mean = job.mean.astype(np.float32).astype(np.float64)
+    return job.run()
+
+
+@fault()
 def clipped_after_a_few_tries(*inputs: Array, **attrs: Any) -> Array:
     """A normal that is rejected three times is clipped to the bounds."""
 

@@ -22,6 +22,12 @@ PRECISE = {  # mean, stdev, minval, maxval; then thousands of samples in float32
     "shoulder":         ((1, 3, -INF, 0.25),       530, 140,  70),
     "band":             ((-1, 1.5, 0.5, 3),        270,   0,   0),
     "tail":             ((-3, 0.7, 0, INF),        530, 140,  70),
+    # Just past where kernels take a shortcut: clamping, giving up after some tries, or skipping the acceptance test.
+    "three-stdevs":     ((0, 1, -3, 3),             30,  30,   0),
+    "four-stdevs":      ((0, 1, -4, 4),            700,   0,   0),
+    "half-rejected":    ((0, 1, -0.02, 1.35),      140,  30,   0),
+    "near-band":        ((0, 1, 0.1, 1.5),         140,   0,   0),
+    "tail-from-8":      ((0, 1, 8.05, INF),        400,   0,   0),
 }
 ROUND_THE_MEAN = {  # the flatter the law, the more thousands of samples it takes to tell it from a uniform one
     (-0.5, 0.5): 140, (-0.7, 0.7): 50, (-1, 1): 20, (-0.75, 0.2): 30, (-0.1, 0.8): 30, (-1.2, 0.25): 10,
@@ -35,6 +41,8 @@ STARTS = (
     -3.1, -1.4, -1.2, -0.4, -0.1, -0.02, 0, 0.02, 0.1,
     0.6, 1.3, 2.2, 3.4, 4.6, 5.5, 7, 8.5, 12, 14, 20, 27, 39, 60, 120,
 )
+CUT_OFFS = (4, 5, 6, 7, 8, 9, 10, 12, 15, 16, 20, 25, 30, 32, 37, 38, 40, 50, 64, 100)
+"""Distances in stdevs that a kernel may take for infinity."""
 LAYERS = {"conv-filter": (3, 3, 64, 128), "dense-layer": (768, 257)}
 # fmt: on
 
@@ -63,6 +71,11 @@ def intervals() -> Iterator[Case]:
             sides = [(a, b) if (k + turn) % 2 else (-b, -a) for k, (a, b) in enumerate(ends)]
             laws = [(0.25, 0.5, 0.25 + a / 2, 0.25 + b / 2) for a, b in sides]
             yield case("large", f"intervals-{width}", [call(dtype, (len(laws), size), by_batch(laws))], spec.LAW)
+    # A quarter of each of these tails lies past the cut-off.
+    tails = [(0, 1, end - 1.4 / end, INF) if k % 2 else (0, 1, -INF, 1.4 / end - end) for k, end in enumerate(CUT_OFFS)]
+    mirrored = [(mean, stdev, -high, -low) for mean, stdev, low, high in tails]
+    for dtype, laws in (("float32", tails), ("float64", mirrored)):
+        yield case("large", "tails-across-cut-offs", [call(dtype, (len(laws), 501), by_batch(laws))], spec.LAW)
     for (low, high), thousands in ROUND_THE_MEAN.items():
         steps = [call(dtype, (thousands, 1001), (0, 1, low, high)) for dtype in ("float32", "float64")]
         for step in steps[: 1 if thousands > 50 else 2]:
@@ -129,6 +142,8 @@ def neighbouring_seeds() -> Iterator[Case]:
     ):
         steps = seeds.seeded(call(dtype, (size,), law), pairs)
         yield case("large", "neighbouring-seeds", steps, spec.SEEDS, spec.INDEPENDENCE)
+    steps = seeds.seeded(call("float32", (270_001,), STANDARD), [(41, 5), (42, 5), (41, 6)])
+    yield case("large", "neighbouring-seeds-past-2-18", steps, spec.SEEDS)
     # A generator for each batch, started from seed + batch, gives the next seed's batches again.
     alike = call("float32", (5, 1031), [Constant(value) for value in SCALARS])
     yield case(

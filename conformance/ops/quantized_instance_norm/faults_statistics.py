@@ -203,6 +203,17 @@ def squares_in_uint32(*inputs: Array, **attrs: Any) -> Outputs:
 
 
 @fault()
+def deviations_in_uint32(*inputs: Array, **attrs: Any) -> Outputs:
+    """The sum of the squared distances from the mean overflows uint32."""
+
+    def moments(planes: Array) -> tuple[Array, Array]:
+        mean, variance = code_moments(planes)
+        return mean, variance * planes.shape[1] % 2**32 / planes.shape[1]
+
+    return _with_moments(inputs, attrs, moments)
+
+
+@fault()
 def variance_cancels(*inputs: Array, **attrs: Any) -> Outputs:
     """The variance is the mean square less the squared mean, in float32."""
     return _with_moments(inputs, attrs, _one_pass(_mean_square(np.int64), np.float32))
