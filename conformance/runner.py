@@ -1,9 +1,8 @@
-"""Runs cases on backends, each in worker processes, and judges them in this one."""
+"""Runs cases on backends, each in worker processes, and judges them outside those."""
 
 import contextlib
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from tqdm import tqdm
@@ -14,13 +13,16 @@ from .case import Case
 from .description import Description
 from .errors import SetupError
 from .goldens import store
+from .jobs import in_jobs
 from .ledger import Ledger
 from .precision import Arithmetic
 from .record import Record
 from .result import Result, unsupported
 from .selection import Selection
 from .trial import Trial
-from .worker import Worker
+from .worker import DEFAULT_TIMEOUT, Worker
+
+Records = Generator[Record, None, None]
 
 DEFAULT_BACKENDS = ("numpy", "c")
 _BACKENDS_AT_ONCE = 2
@@ -30,7 +32,7 @@ _CASES_PER_JOB = 20
 
 
 def default_jobs() -> int:
-    """Judging is done in threads of one process, which more jobs than this would only queue for."""
+    """Each job loads the backend again, which can take a gigabyte, or a share of a device."""
     return min(available_processors(), 4)
 
 
@@ -63,7 +65,10 @@ def run_case(case: Case, backends: Sequence[Backend], arithmetic: Arithmetic) ->
     for description, worker in backends:
         if case.op in description.ops:
             trial = trial or Trial.of(case, arithmetic)
-            yield Record.of(description.name, trial, *worker.run(trial.calls))
+            record = Record.of(description.name, trial, *worker.run(trial.calls))
+            if record.result.verdict == "timeout" and worker.timeout != DEFAULT_TIMEOUT:
+                record.result.rerun += f" --timeout {worker.timeout:g}"
+            yield record
         else:
             yield Record(unsupported(description.name, case, f"the backend has no function {case.op}"))
 
@@ -75,59 +80,34 @@ def run(
     for op in {case.op for case in selection.cases}:
         store.load(op)
     total = sum(selection.includes(case, each.description) for case in selection.cases for each in backends)
-    stop = threading.Event()
-
-    with tqdm(total=total, unit="case", leave=False, disable=None) as progress:
-
-        def work(own: list[Backend], queue: Iterator[Case]) -> None:
-            for case in queue:
-                chosen = [each for each in own if selection.includes(case, each.description)]
-                for record in run_case(case, chosen, ledger.arithmetic):
-                    if stop.is_set():  # the worker may have been killed under it
-                        return
-                    ledger.add(record)
-                    progress.update()
-                    if stop_at(record.result):
-                        return stop.set()
-
-        jobs = max(1, min(jobs, len(selection.cases) // _CASES_PER_JOB))
-        try:
-            for first in range(0, len(backends), _BACKENDS_AT_ONCE):
-                if not stop.is_set():
-                    batch = list(backends[first:][:_BACKENDS_AT_ONCE])
-                    progress.set_description(", ".join(each.description.name for each in batch))
-                    _in_threads(work, batch, iter(selection.cases), jobs, stop)
-        except KeyboardInterrupt:
-            ledger.interrupt()
+    jobs = min(jobs, len(selection.cases) // _CASES_PER_JOB)
+    records = _records(backends, selection, ledger.arithmetic, jobs)
+    try:
+        with tqdm(total=total, unit="case", leave=False, disable=None) as progress, contextlib.closing(records):
+            for record in records:
+                ledger.add(record)
+                progress.update()
+                if stop_at(record.result):
+                    break
+    except KeyboardInterrupt:
+        ledger.interrupt()
     ledger.complete = len(ledger.records) == total
 
 
-def _in_threads(
-    work: Callable[[list[Backend], Iterator[Case]], None],
-    batch: list[Backend],
-    queue: Iterator[Case],
-    jobs: int,
-    stop: threading.Event,
-) -> None:
-    """Each job has its own worker for each backend, and all take cases from one queue."""
-    with contextlib.ExitStack() as stack:
-        teams = [batch] + [
-            [
-                Backend(description, stack.enter_context(Worker(worker.name, worker.timeout)))
-                for description, worker in batch
-            ]
-            for _ in range(jobs - 1)
-        ]
-        for each in batch:
-            stack.enter_context(each.worker)
-        pool = stack.enter_context(ThreadPoolExecutor(jobs))
-        try:
-            futures = [pool.submit(work, team, queue) for team in teams]
-            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                future.result()
-        except BaseException:
-            stop.set()
-            for team in teams:
-                for each in team:
-                    each.worker.interrupt()
-            raise
+def _records(backends: Sequence[Backend], selection: Selection, arithmetic: Arithmetic, jobs: int) -> Records:
+    def work(batch: Sequence[Backend], cases: Iterator[Case]) -> Records:
+        with contextlib.ExitStack() as stack:
+            for each in batch:
+                stack.enter_context(each.worker).start()
+            for case in cases:
+                chosen = [each for each in batch if selection.includes(case, each.description)]
+                yield from run_case(case, chosen, arithmetic)
+
+    for first in range(0, len(backends), _BACKENDS_AT_ONCE):
+        batch = backends[first:][:_BACKENDS_AT_ONCE]
+        if jobs > 1:
+            for each in batch:  # each job starts its own
+                each.worker.close()
+            yield from in_jobs(partial(work, batch), selection.cases, jobs)
+        else:
+            yield from work(batch, iter(selection.cases))

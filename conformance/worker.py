@@ -79,12 +79,9 @@ class _Process:
             return f"the process was ended by signal {-status} ({signal.strsignal(-status)})"
         return f"the process exited with status {status}"
 
-    def kill(self) -> None:
+    def close(self) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self.child.pid, signal.SIGKILL)
-
-    def close(self) -> None:
-        self.kill()
         self.child.wait()
         for each in (self.selector, self.channel, self.connection, self.output):
             with contextlib.suppress(OSError):
@@ -99,16 +96,18 @@ class Worker:
 
     def __init__(self, name: str, timeout: float = DEFAULT_TIMEOUT) -> None:
         self.name, self.timeout = name, timeout
-        self._process: _Process | None = _Process(name, timeout)
+        self._process: _Process | None = None
         self._description: Description | None = None
-        self._interrupted = False
+        self.start()
+
+    def start(self) -> _Process:
+        self._process = self._process or _Process(self.name, self.timeout)
+        return self._process
 
     def describe(self) -> Description:
         """Wait until the backend is loaded."""
         if self._description is None:
-            if self._interrupted:
-                raise SetupError("interrupted")
-            process = self._process = self._process or _Process(self.name, self.timeout)
+            process = self.start()
             patience = max(self.timeout, LOADING_TIMEOUT)
             try:
                 answer = process.receive(patience)
@@ -125,8 +124,7 @@ class Worker:
     def run(self, calls: Sequence[Call]) -> tuple[list[Outcome], str]:
         """The outcomes, and the end of what the backend printed."""
         self.describe()
-        process = self._process
-        assert process
+        process = self.start()
         try:
             process.send([Call(call.op, call.inputs, call.attrs) for call in calls])
             # The worker times each call. This limit is for a backend that has taken over its alarm.
@@ -139,12 +137,6 @@ class Worker:
                 outcomes = [Outcome("timeout", message=f"no answer within {self.timeout:g} s")]
             self.close()
         return outcomes, process.log.decode(errors="replace")
-
-    def interrupt(self) -> None:
-        """From another thread: make a `run` that is waiting return now."""
-        self._interrupted = True
-        if process := self._process:
-            process.kill()
 
     def close(self) -> None:
         process, self._process, self._description = self._process, None, None

@@ -116,9 +116,17 @@ def test_text_that_the_terminal_cannot_encode(backend):
     assert r"Zo\xeb \ufffd" in done.stdout
 
 
-def test_results_are_kept_if_it_cannot_load_again_after_a_crash(opconform, backend):
-    name = backend("open(__file__, 'w').write('raise OSError(\"device lost\")'); os.abort()")
-    run = opconform("run", "--backend", name, "--op", "lrn", "--level", "errors", "--jobs", "1")
+def test_the_rerun_of_a_timeout_has_the_same_limit(opconform, backend):
+    run = opconform("run", "--backend", backend("time.sleep(5)"), "-k", ONE_CASE, "--timeout", "0.2")
+    assert run.results[ONE_CASE]["rerun"].endswith(" --timeout 0.2")
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_results_are_kept_if_it_cannot_load_again_after_a_crash(opconform, backend, jobs):
+    name = backend("open(f'lost-by-{os.getppid()}', 'w').close(); os.abort()")
+    with Path(name).open("a") as source:
+        source.write("assert not os.path.exists(f'lost-by-{os.getppid()}'), 'device lost'")
+    run = opconform("run", "--backend", name, "--op", "lrn", "--level", "core", "--jobs", jobs)
     assert (run.status, run.report["complete"], run.report["results"][0]["verdict"]) == (2, False, "crash")
     assert "device lost" in run.text
 
@@ -134,6 +142,23 @@ def wait_until(condition):
             return
         time.sleep(0.1)
     pytest.fail("it never happened")
+
+
+def interrupted(arguments, number, when):
+    with subprocess.Popen(
+        [sys.executable, "-m", *arguments],
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
+    ) as process:
+        try:
+            wait_until(when)
+            os.killpg(process.pid, number)
+            text = process.communicate(timeout=60)[0]
+        finally:
+            process.kill()
+    return process.returncode, text
 
 
 @pytest.mark.parametrize(
@@ -154,24 +179,28 @@ def test_an_interruption_keeps_the_results_and_leaves_no_process(backend, comman
             time.sleep(9999)
     """
     arguments = [*command.split(), "--backend", backend(body), "--op=lrn", "--level=core", "--json=report.json"]
-    with subprocess.Popen(
-        [sys.executable, "-m", *arguments],
-        stdout=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored
-    ) as process:
-        try:
-            wait_until(Path("processes").exists)
-            os.killpg(process.pid, number)
-            text = process.communicate(timeout=60)[0]
-        finally:
-            process.kill()
+    status, text = interrupted(arguments, number, Path("processes").exists)
     report = json.loads(Path("report.json").read_text())
-    assert (process.returncode, report["complete"]) == (1, False)
+    assert (status, report["complete"]) == (1, False)
     assert [result["verdict"] for result in report["results"]] == ["pass"] * 3
     assert "INCOMPLETE" in text
     wait_until(lambda: not any(map(is_alive, Path("processes").read_text().split())))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_ends_every_job(backend, number):
+    body = """
+        kept[len(kept)] = 1
+        if len(kept) == 4:
+            open(f'{os.getpid()} {os.getppid()}.hung', 'w').close()
+            time.sleep(9999)
+    """
+    arguments = ["run", "--jobs=2", "--timeout=9999", "--backend", backend(body), "--op=lrn", "--level=core"]
+    status, text = interrupted(
+        ["opconform.conformance", *arguments], number, lambda: len([*Path().glob("*.hung")]) == 2
+    )
+    assert (status, "INCOMPLETE" in text) == (1, True)
+    wait_until(lambda: not any(is_alive(each) for path in Path().glob("*.hung") for each in path.stem.split()))
 
 
 def test_own_tensors_past_the_limit_are_refused_before_any_allocation():
