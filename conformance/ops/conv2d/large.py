@@ -6,7 +6,7 @@ from itertools import product
 from opconform.spec import conv2d as spec
 
 from ...case import Case
-from ...coverage import around_powers_of_two
+from ...coverage import around_powers_of_two, pairwise
 from ...recipes import Uniform, Wide
 from .fills import RoundsDown, Sparse
 from .layer import FLOATS, LAYOUTS, Layer, Padding, case
@@ -21,6 +21,7 @@ REAL_LAYERS = {
     "3x3-at-14":         Layer((2, 14, 14, 256), (3, 3, 256, 128), "SAME"),
     "3x3-strided":       Layer((2, 28, 28, 128), (3, 3, 128, 64), "SAME", (2, 2)),
     "3x3-dilated":       Layer((1, 33, 35, 48), (3, 3, 48, 40), "SAME", (1, 1), (6, 6)),
+    "3x3-dilated-at-56": Layer((1, 56, 56, 32), (3, 3, 32, 32), "SAME", (1, 1), (2, 2)),
     "5x5-grouped":       Layer((1, 27, 27, 96), (5, 5, 48, 64), "SAME"),
     "1x7":               Layer((2, 17, 17, 96), (1, 7, 96, 80), "SAME"),
     "1x1-expanding":     Layer((8, 14, 14, 64), (1, 1, 64, 256)),
@@ -50,7 +51,7 @@ LONG_SUMS = {
 
 
 def large() -> Iterator[Case]:
-    for family in (real_layers, sweeps, special_paths, long_sums):
+    for family in (real_layers, combined_at_size, sweeps, special_paths, long_sums):
         yield from family()
 
 
@@ -60,6 +61,23 @@ def real_layers() -> Iterator[Case]:
     middling = Layer((2, 29, 31, 40), (3, 3, 40, 44), "SAME")
     for dtype, layout in product(spec.DTYPES, LAYOUTS):
         yield case("large", f"3x3-at-29-{layout.lower()}", [middling.step(dtype, layout)], spec.SUM, spec.LAYOUT)
+
+
+def combined_at_size() -> Iterator[Case]:
+    """Any two of these meet past 2^16 inputs, where threads and blocking set in."""
+    for row in pairwise(
+        dtype=("float32", *spec.DTYPES),
+        channels=[(16, 16), (1, 16), (4, 32), (1, 32)],
+        taps=[(1, 1), (3, 3), (5, 4)],
+        padding=["SAME", "VALID", (2, 0, 1, 3)],
+        size=[(1, 66, 65), (3, 38, 37)],
+        strides=[(1, 1), (2, 2)],
+        dilations=[(1, 1), (2, 2)],
+        layout=LAYOUTS,
+    ):
+        shapes = (*row["size"], 16), (*row["taps"], *row["channels"])
+        layer = Layer(*shapes, row["padding"], row["strides"], row["dilations"])
+        yield case("large", f"{layer}-{row['layout'].lower()}", [layer.step(row["dtype"], row["layout"])], spec.WINDOW)
 
 
 def sweeps() -> Iterator[Case]:

@@ -7,7 +7,7 @@ from opconform.spec import every_op
 from opconform.spec import fractional_max_pool as spec
 
 from ...case import Case
-from ...coverage import around_powers_of_two, scattered
+from ...coverage import around_powers_of_two, pairwise, scattered
 from .steps import FLOATS, MODES, Scrambled, case, demanding, special, step
 
 # fmt: off
@@ -39,7 +39,7 @@ HUGE = {  # shape, ratios, mode. On the long axes, a step with 16 bits of fracti
 
 
 def large() -> Iterator[Case]:
-    for family in (layers, sizes, special_paths, one_change):
+    for family in (layers, combined, sizes, special_paths, one_change):
         yield from family()
 
 
@@ -48,6 +48,19 @@ def layers() -> Iterator[Case]:
         yield case("large", name, [step(dtype, shape, ratios, mode)], spec.MAXIMUM, spec.PSEUDO_RANDOM)
     for name, (shape, ratios, mode) in HUGE.items():
         yield case("large", name, [step("float32", shape, ratios, mode, Scrambled())], spec.PSEUDO_RANDOM)
+
+
+def combined() -> Iterator[Case]:
+    """Calls without seeds are the default, and may take a path of their own."""
+    for seeding, attrs in {"seeded": {}, "unseeded": {"deterministic": False, "seed": 0, "seed2": 0}}.items():
+        for row in pairwise(
+            dtype=spec.DTYPES,
+            mode=list(MODES),
+            shape=[(1, 47, 45, 32), (5, 67, 69, 3), (3, 13, 17, 16), (2, 9, 8, 35)],
+            ratios=[(1.414, 1.414), (2.6, 1.3), (2, 2)],
+        ):
+            name = "-".join([seeding, row["mode"], "x".join(map(str, row["shape"]))])
+            yield case("large", name, [step(**row, **attrs)], spec.MAXIMUM)
 
 
 def sizes() -> Iterator[Case]:

@@ -27,6 +27,27 @@ def beta_and_bias_from_alpha(norm: Norm) -> Array:
 
 @fault()
 @checked
+def bias_ignored(norm: Norm) -> Array:
+    """bias is ignored, and 1 is used."""
+    return norm.with_attrs(bias=1).finish()
+
+
+@fault()
+@checked
+def alpha_ignored(norm: Norm) -> Array:
+    """alpha is ignored, and 1 is used."""
+    return norm.with_attrs(alpha=1).finish()
+
+
+@fault()
+@checked
+def beta_ignored(norm: Norm) -> Array:
+    """beta is ignored, and 0.5 is used."""
+    return norm.with_attrs(beta=0.5).finish()
+
+
+@fault()
+@checked
 def bias_cut_to_integer(norm: Norm) -> Array:
     """bias is cut to an integer."""
     return norm.with_attrs(bias=np.trunc(norm.attrs.bias)).finish()

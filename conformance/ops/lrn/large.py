@@ -32,7 +32,7 @@ LAYERS = {  # dtype, Layer(shape, depth_radius, bias, alpha, beta)
 
 
 def large(make: Maker) -> Iterator[Case]:
-    for family in (layers, combined, depths, pixels, tiles, radii, whole_depths, hazards):
+    for family in (layers, combined, combined_at_size, depths, pixels, tiles, radii, whole_depths, hazards):
         yield from family(make)
 
 
@@ -59,6 +59,19 @@ def combined(make: Maker) -> Iterator[Case]:
         dtype, shape = row.pop("dtype"), (*row.pop("pixels"), row.pop("depth"))
         layer = Layer(shape, **row, fill=Balanced())
         yield make.single("large", dtype, str(layer), layer, WINDOW)
+
+
+def combined_at_size(make: Maker) -> Iterator[Case]:
+    """The same again past 2^16 elements, and past depth 384, where kernels change algorithm."""
+    many = [(1, 46, 45, 32), (3, 16, 15, 96), (2, 9, 9, 416)]
+    deep = [(1, 1, 3, 385), (3, 2, 1, 512), (2, 1, 2, 1040)]
+    for shapes in many, deep:
+        for row in pairwise(
+            shape=shapes, depth_radius=[0, 2, 5, 9], beta=BETAS, bias=[1.0, 1.7], alpha=[1.0, 0.05], dtype=DTYPES
+        ):
+            dtype = row.pop("dtype")
+            layer = Layer(**row, fill=Balanced())
+            yield make.single("large", dtype, f"sized-{layer}", layer, WINDOW)
 
 
 def depths(make: Maker) -> Iterator[Case]:

@@ -8,7 +8,7 @@ from opconform.spec import parameterized_truncated_normal as spec
 
 from ... import seeds
 from ...case import Case
-from ...coverage import around_powers_of_two
+from ...coverage import around_powers_of_two, pairwise
 from ...recipes import Constant
 from .calls import INF, METHODS, MIXED, ROUNDS_ACROSS, SCALARS, STANDARD, by_batch, call, case, shifted
 
@@ -48,8 +48,27 @@ LAYERS = {"conv-filter": (3, 3, 64, 128), "dense-layer": (768, 257)}
 
 
 def large() -> Iterator[Case]:
-    for family in (odd_one_out, seams, precise, neighbouring_seeds, batches, intervals, sizes, special_paths):
+    for family in (odd_one_out, seams, combined, precise, neighbouring_seeds, batches, intervals, sizes, special_paths):
         yield from family()
+
+
+def combined() -> Iterator[Case]:
+    """Calls without seeds are the default, and may take a path of their own, as may each mix of scalars and vectors."""
+    kinds = {"scalars": SCALARS, "vectors": MIXED} | {
+        f"vector-{name}": [MIXED[k] if k == position else value for k, value in enumerate(SCALARS)]
+        for position, name in enumerate(spec.INPUTS[1:])
+    }
+    for row in pairwise(
+        kind=list(kinds),
+        dtype=spec.DTYPES,
+        shape=[(701,), (9, 501), (4, 130, 127)],
+        shape_dtype=["int32", "int64"],
+        seeding=["seeded", "unseeded"],
+    ):
+        step = call(row["dtype"], row["shape"], kinds[row["kind"]], row["shape_dtype"])
+        steps = seeds.seeded(step, [(0, 0)]) if row["seeding"] == "unseeded" else [step]
+        name = "-".join([row["seeding"], row["kind"], "x".join(map(str, row["shape"]))])
+        yield case("large", name, steps, spec.LAW, spec.BATCHES)
 
 
 def precise() -> Iterator[Case]:
