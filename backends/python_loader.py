@@ -27,8 +27,7 @@ def load_python(name: str) -> Any:
         return entry_point.load()
     if not all(part.isidentifier() for part in name.split(".")):
         raise BackendNotFound(f"unknown backend {name!r}")
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+    sys.path.insert(0, os.getcwd())  # as for `python -m`, so that an older installed copy is not judged in its place
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
@@ -46,9 +45,10 @@ def _load_file(path: Path) -> ModuleType:
     sys.path.insert(len(sys.path) if is_taken else 0, str(path.parent))
     name = f"opconform_backend_{len(sys.modules)}" if is_taken else path.stem
     found = importlib.util.spec_from_file_location(name, path)
-    assert found and found.loader
+    assert found
     module = sys.modules[name] = importlib.util.module_from_spec(found)
-    found.loader.exec_module(module)
+    # From the source, since cached bytecode misses an edit of the same length in the same second.
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     return module
 
 

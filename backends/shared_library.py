@@ -1,4 +1,4 @@
-"""Loads a shared library that follows include/opconform.h, and watches what it does to its outputs."""
+"""Loads a shared library that follows include/opconform.h, and watches what it does to its tensors."""
 
 import ctypes
 import dataclasses
@@ -22,7 +22,7 @@ from .misbehaviour import Misbehaviour
 from .registry import Unavailable
 
 GUARD_BYTES = 1 << 16
-"""On each side of each output."""
+"""On each side of each tensor."""
 MAX_OUTPUT_BYTES = 1 << 30
 PREFILLS = (0x7B, 0x84)
 """The first is huge in every dtype, which exposes a sum or a maximum that starts from whatever the output held.
@@ -100,7 +100,15 @@ def _run(library: Library, op: str, /, *values: Any, **keywords: Any) -> Array |
         raise blame(f"the outputs {layouts} would take {size} bytes, and the limit is {MAX_OUTPUT_BYTES}")
 
     call = partial(Call(input_layouts, attrs, layouts).make, library.kernels[op])
-    outputs = _watched(call, inputs, module.OUTPUTS, layouts)
+    # A stray write near an input would otherwise damage the heap, and end some later, innocent case.
+    buffers, copies = zip(*(_guarded(layout, PREFILLS[0]) for layout in input_layouts))
+    for copy, array in zip(copies, inputs):
+        copy[...] = array
+    outputs = _watched(call, copies, module.OUTPUTS, layouts)
+    for name, buffer, copy, array in zip(module.INPUTS, buffers, copies, inputs):
+        _check_guards(f"the input {name}", buffer, PREFILLS[0])
+        if copy.tobytes() != array.tobytes():
+            array[...] = copy  # for the caller to see
     return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
 
@@ -151,15 +159,20 @@ def _byte_count(layout: Layout) -> int:
     return np.dtype(layout[0]).itemsize * math.prod(layout[1])
 
 
+def _guarded(layout: Layout, prefill: int) -> tuple[Array, Array]:
+    """A buffer, and the tensor in its middle."""
+    buffer = np.full(_byte_count(layout) + 2 * GUARD_BYTES, prefill, np.uint8)
+    return buffer, np.ndarray(layout[1], layout[0], buffer, GUARD_BYTES)
+
+
 def _watched(call: Any, inputs: Sequence[Array], names: Sequence[str], layouts: Sequence[Layout]) -> list[Array]:
     """An element is unwritten if it still holds the prefill after each of two calls. One call usually settles it."""
     suspects: list[Any] = [True] * len(layouts)
     results = []
     for prefill in PREFILLS:
-        buffers = [np.full(_byte_count(layout) + 2 * GUARD_BYTES, prefill, np.uint8) for layout in layouts]
-        outputs = [np.ndarray(shape, dtype, buffer, GUARD_BYTES) for (dtype, shape), buffer in zip(layouts, buffers)]
+        buffers, outputs = zip(*(_guarded(layout, prefill) for layout in layouts))
         call([*inputs, *outputs])
-        results.append(outputs)
+        results.append(list(outputs))
         for index, (name, buffer, output) in enumerate(zip(names, buffers, outputs)):
             _check_guards(name, buffer, prefill)
             element = f"u{output.itemsize}" if output.itemsize <= 8 else f"V{output.itemsize}"

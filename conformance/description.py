@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,11 +41,26 @@ def _check_signature(op: str, function: Any) -> None:
     expected = f"expected {op}({', '.join(inputs)}, *, {', '.join(attrs)})"
     if not callable(function):
         raise Unavailable(f"its {op} is a {type(function).__name__}, not a function; {expected}")
+    keywords, inner = dict.fromkeys(attrs), inspect.unwrap(function)
+    misfit = _misfit(function, inputs, keywords)
+    if not misfit and (inner_misfit := _misfit(inner, inputs, keywords)):
+        # A decorator may adapt the arguments or just pass them on, and only a call can tell which.
+        try:
+            function(*[None] * len(inputs), **keywords)
+        except Exception as error:
+            if isinstance(error, TypeError) and str(error).startswith(f"{getattr(inner, '__qualname__', op)}() "):
+                misfit = inner_misfit
+    if misfit:
+        raise Unavailable(f"its {op}{misfit}; {expected}")
+
+
+def _misfit(function: Any, inputs: Sequence[str], keywords: dict[str, None]) -> str:
     try:
         signature = inspect.signature(function, follow_wrapped=False)
     except (TypeError, ValueError):  # compiled functions need not have one
-        return
+        return ""
     try:
-        signature.bind(*inputs, **dict.fromkeys(attrs))
+        signature.bind(*inputs, **keywords)
     except TypeError as error:
-        raise Unavailable(f"its {op}{signature} does not fit: {error}; {expected}") from None
+        return f"{signature} does not fit: {error}"
+    return ""

@@ -11,7 +11,7 @@ from opconform.backends.arrays import Array, as_array
 from opconform.backends.layouts import output_layouts
 from opconform.spec.arithmetic import FORMATS
 
-from .case import Call
+from .case import Call, Tensors
 from .errors import SetupError
 from .outcome import excess_size, returned
 from .result import describe_call
@@ -43,10 +43,23 @@ def assert_conforms(
     deviation = trial.rule([returned(call.op, outputs)]).deviation
     if deviation:
         raise AssertionError(f"{deviation}\nin {describe_call(call)}")
-    bound = trial.expected(0).get("bound")
-    if bound is not None and (unjudged := np.count_nonzero(np.isinf(bound))) > bound.size / 2:
+    if weakness := _weakness(trial.expected(0)):
+        warnings.warn(weakness, stacklevel=2)
+
+
+def _weakness(expected: Tensors) -> str:
+    """Why a pass says little, if it does."""
+    if "bound" not in expected:
+        return ""
+    exact, bound = expected["exact"], expected["bound"]
+    if (unjudged := np.count_nonzero(np.isinf(bound))) > bound.size / 2:
         cause = "are undefined, or may overflow or underflow in the permitted arithmetic"
-        warnings.warn(f"{unjudged} of {bound.size} elements were not judged: they {cause}", stacklevel=2)
+        return f"{unjudged} of {bound.size} elements were not judged: they {cause}"
+    if (swamped := np.count_nonzero((bound >= np.abs(exact)) & (exact != 0))) > bound.size / 2:
+        return (
+            f"{swamped} of {bound.size} elements would pass as zero: the permitted arithmetic may lose all their digits"
+        )
+    return ""
 
 
 def _as_arrays(inputs: Sequence[Any]) -> tuple[Array, ...]:

@@ -54,7 +54,7 @@ class Run:
             self.ledger = Ledger(arithmetic_named(self.options.arithmetic), [])
             self.selection = select(self.options.op, self.options.level, self.options.dtype)
             if self.is_controller:
-                self.conclusion = Conclusion(self.options)
+                self.conclusion = Conclusion(self.options, self.options.backend)
                 self.known = self.conclusion.known
             else:
                 self.known = KnownFailures(vars(self.config)["workerinput"][_KNOWN_FAILURES])

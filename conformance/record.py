@@ -18,7 +18,7 @@ from .trial import Trial
 class Record:
     result: Result
     traits: dict[str, Trait] = field(default_factory=dict)
-    """Of the call that failed, or else of the first. An invalid call has none."""
+    """Of the call that failed, or else of the first. None if it is invalid, or passed and could have been refused."""
     size: int = 0
     outcomes: list[Outcome] = field(default_factory=list)
     """Kept for a failure."""
@@ -29,7 +29,9 @@ class Record:
     ) -> Self:
         ruling = trial.rule(outcomes)
         result = result_of(backend, trial, ruling, log, command)
-        traits = trial.traits(ruling.call_number or 0) if trial.case.level != "errors" else {}
+        # Where any answer passes, a pass is no evidence.
+        is_open = trial.case.level == "edge" and not result.failed and trial.may_refuse()
+        traits = {} if is_open or trial.case.level == "errors" else trial.traits(ruling.call_number or 0)
         size = sum(each.size for call in trial.calls for each in call.inputs)
         size += sum(each.size for outcome in outcomes for each in outcome.outputs)
         return cls(result, traits, size, list(outcomes) if result.failed else [])

@@ -89,6 +89,10 @@ class Trial:
         return self._traits[number]
 
     @np.errstate(all="ignore")
+    def may_refuse(self) -> bool:
+        return self.judge.may_refuse(self.calls[0])
+
+    @np.errstate(all="ignore")
     def rule(self, outcomes: Sequence[Outcome]) -> Ruling:
         """The outcomes are those of the calls in order, up to the first that did not return."""
         last = outcomes[-1]

@@ -59,3 +59,10 @@ def test_a_call_that_cannot_be_judged_says_so():
     overflowing = np.full((1, 1, 1, 8), 250, "float16")
     with pytest.warns(UserWarning, match="8 of 8 elements were not judged"):
         assert_conforms("lrn", [overflowing], {}, np.zeros_like(overflowing))
+
+
+def test_a_bound_that_swamps_the_values_says_so():
+    x, w = np.ones((1, 4, 4, 4096), "float32"), RANDOM.standard_normal((3, 3, 4096, 2), "float32")
+    attrs, zeros = {"strides": [1, 1, 1, 1], "padding": "VALID"}, np.zeros((1, 2, 2, 2), "float32")
+    with pytest.warns(UserWarning, match="8 of 8 elements would pass as zero"):
+        assert_conforms("conv2d", [x, w], attrs, zeros, arithmetic="winograd-4")

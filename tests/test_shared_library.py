@@ -104,6 +104,7 @@ def test_a_file_that_is_no_library_is_unavailable(tmp_path):
         ("channel < depth; channel++", "channel < depth - 1; channel++", r"6 of the 24 .* from \[0, 0, 0, 3\]"),
         ("y[channel] = ", "y[channel + 1] = y[channel] = ", "4 bytes past the end of output"),
         ("y[channel] = ", "y[channel - 2] = y[channel] = ", "8 bytes before the start of output"),
+        ("y[channel] = ", "((float *)inputs->data)[24] = y[channel] = ", "4 bytes past the end of the input input"),
         ("outputs[0].rank = input->rank;", "", "rank -1"),
         ("= input->shape[axis]", "= -1", "the shape"),
         ("= input->shape[axis]", "= 1000", "the limit is"),
@@ -113,6 +114,12 @@ def test_a_file_that_is_no_library_is_unavailable(tmp_path):
 def test_misbehaviour_is_named(build, old, new, message):
     with pytest.raises(Misbehaviour, match=message):
         build(changed(old, new)).lrn(X, **LRN)
+
+
+def test_a_write_to_an_input_reaches_the_caller(build):
+    x = X.copy()
+    build(changed("y[channel] = ", "((float *)inputs->data)[0] = y[channel] = ")).lrn(x, **LRN)
+    assert np.flatnonzero(x != X).tolist() == [0]
 
 
 def test_a_library_is_judged_on_its_own_shapes(build):

@@ -10,8 +10,8 @@ from tqdm import tqdm
 from ..case import Case
 from ..description import Description
 from ..errors import SetupError
-from ..exchange.answers import judge_answers, read_description
-from ..exchange.export import Entry, digest_of, read_index
+from ..exchange.answers import BACKEND, judge_answers, read_description
+from ..exchange.export import INDEX, Entry, digest_of, read_index
 from ..ledger import Ledger
 from ..ops import OPS
 from ..record import Record
@@ -33,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    root, conclusion = options.folder, Conclusion(options)
+    root = options.folder
+    conclusion = Conclusion(options, [root / INDEX, root / BACKEND])
     entries, backend = read_index(root), read_description(root)
     ledger = Ledger(arithmetic_named(options.arithmetic), [backend])
     cases, outdated = _chosen(options, entries, backend)

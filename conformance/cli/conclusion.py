@@ -1,7 +1,8 @@
 """How `run`, `check` and the pytest entry end: the report's files, the summary and the exit status."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from ..errors import SetupError
 from ..files import require_writable, write_atomically
@@ -13,8 +14,8 @@ from ..summary import summary
 
 
 class Conclusion:
-    def __init__(self, options: argparse.Namespace) -> None:
-        """Takes the options of `add_reporting`, and refuses bad ones before any case runs."""
+    def __init__(self, options: argparse.Namespace, inputs: Iterable[str | Path]) -> None:
+        """Takes the options of `add_reporting`, and the files being judged. Refuses bad ones before any case runs."""
         self.options = options
         for path in (options.json, options.junit, options.write_known_failures):
             require_writable(path)
@@ -22,6 +23,9 @@ class Conclusion:
         files = [*lists, *(path.resolve() for path in (options.json, options.junit) if path)]
         if len(set(files)) < len(files):
             raise SetupError("--json, --junit and the known failures each need a file of their own")
+        for path in map(Path, inputs):
+            if path.is_file() and path.resolve() in files:
+                raise SetupError(f"{path} is an input of this command, so no report may be written over it")
         self.known = KnownFailures.read(options.known_failures) if options.known_failures else KnownFailures()
         self._written_so_far()
 

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(options: argparse.Namespace) -> int:
     arithmetic, selection = arithmetic_named(options.arithmetic), shared.selection_of(options)
-    conclusion = Conclusion(options)
+    conclusion = Conclusion(options, options.backend)
     with runner.started(options.backend, options.timeout, lambda note: print(note, file=sys.stderr)) as backends:
         ledger = Ledger(arithmetic, [backend.description for backend in backends])
         try:

@@ -70,6 +70,10 @@ public class Lrn {
         }
         Tensor input = readTensor(folder.resolve(call.get("inputs").getAsString()), "input");
         JsonObject attrs = call.getAsJsonObject("attrs");
+        if (attrs.size() < 4) { // only at level `defaults`
+            writeJson(status, Map.of("status", "unsupported", "message", "every attribute must be given"));
+            return;
+        }
         // Gson also reads numbers from strings such as "NaN" and "Infinity".
         float bias = (float) attrs.get("bias").getAsDouble();
         float alpha = (float) attrs.get("alpha").getAsDouble();

@@ -118,7 +118,7 @@ def test_core_and_large_leave_no_plane_unjudged():
             assert all(np.isfinite(trial.expected(n)["bound"]).all() for n in range(len(trial.calls))), case.id
 
 
-@pytest.mark.filterwarnings("ignore:.* elements were not judged")
+@pytest.mark.filterwarnings("ignore:.* elements (were not judged|would pass as zero)")
 @settings(derandomize=True, database=None, deadline=None, max_examples=80, suppress_health_check=list(HealthCheck))
 @given(OPS[OP].steps())
 def test_spec_numpy_and_the_sound_kernels_conform_on_random_calls(step):

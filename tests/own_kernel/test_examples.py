@@ -39,6 +39,10 @@ def test_java(opconform, examples):
     sound = opconform("check", "cases")
     assert (sound.status, sound.report["backends"][0]["name"]) == (0, "java-lrn")
 
+    opconform("export", "defaults", "--op", "lrn", "--level", "defaults")
+    assert java(source, "defaults") == 0
+    assert {result["verdict"] for result in opconform("check", "defaults").results.values()} == {"unsupported"}
+
     halt = 'if (x.limit() == 1 && new java.io.File("once").mkdir()) Runtime.getRuntime().halt(9);'
     bug = with_bug(source, "int depth =", f"{halt} int depth =")
     assert java(bug, "cases") == 9

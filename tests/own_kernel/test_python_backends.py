@@ -1,11 +1,21 @@
 """Finding and loading a user's Python backend."""
 
+import os
+import py_compile
 from pathlib import Path
 
 import pytest
 
 ONE_CASE = ("-k", "lrn/core/float32/one-element")
 SOUND = "from opconform.backends.numpy import lrn\n"
+DECORATED = """import functools
+from opconform.backends import numpy
+def decorate(function):
+    return functools.wraps(function)(lambda *inputs, **attrs: function(*inputs, {}))
+@decorate
+def lrn(x, radius, bias, alpha, beta):
+    return numpy.lrn(x, depth_radius=radius, bias=bias, alpha=alpha, beta=beta)
+"""
 
 
 @pytest.mark.parametrize(
@@ -16,6 +26,7 @@ SOUND = "from opconform.backends.numpy import lrn\n"
         ("import sys; sys.exit(0)", ["SystemExit: 0", "sys.exit(0)"]),
         ("import os; print('last words'); os.abort()", ["signal 6", "last words"]),
         ("def lrn(x, radius): ...", ["lrn(x, radius)", "expected lrn(input, *, depth_radius, bias, alpha, beta)"]),
+        (DECORATED.format("**attrs"), ["lrn(x, radius, bias, alpha, beta) does not fit", "expected lrn(input"]),
         ("lrn = 3", ["not a function"]),
         (SOUND + "CLAIMS = ['fast']", ["['fast']", "defaults and stream"]),
     ],
@@ -57,6 +68,38 @@ def test_a_module_and_an_entry_point(opconform, monkeypatch, tmp_path):
         ("my-port", "pass"),
         ("package.kernel", "pass"),
     ]
+
+
+def test_a_decorator_may_adapt_the_arguments(opconform):
+    Path("kernel.py").write_text(DECORATED.format("attrs.pop('depth_radius'), **attrs"))
+    assert opconform("run", "--backend", "kernel.py", *ONE_CASE).status == 0
+
+
+def test_the_kernel_judged_is_the_one_just_edited(opconform, backend, monkeypatch, tmp_path):
+    path = Path(backend("y = y * 1"))
+    py_compile.compile(path, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    written = path.stat()
+    backend("y = y * 2")
+    os.utime(path, ns=(written.st_atime_ns, written.st_mtime_ns))
+    assert opconform("run", "--backend", path, *ONE_CASE).status == 1
+
+    Path("site").mkdir()
+    Path("site/port.py").write_text(SOUND)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    backend("y = y * 2", "port.py")
+    assert opconform("run", "--backend", "port", *ONE_CASE).status == 1
+
+
+def test_no_report_is_written_over_the_kernel(opconform):
+    Path("kernel.py").write_text(SOUND)
+    run = opconform("run", "--backend", "kernel.py", *ONE_CASE, "--junit", "./kernel.py")
+    assert (run.status, Path("kernel.py").read_text()) == (2, SOUND)
+
+
+def test_refusals_that_are_permitted_give_no_false_clue(opconform):
+    Path("kernel.py").write_text("def lrn(x, **attrs):\n    raise RuntimeError('no device')")
+    run = opconform("run", "--backend", "kernel.py", "--op", "lrn")
+    assert [finding.get("condition") for finding in run.report["findings"]] == [None]
 
 
 def test_a_backend_that_refuses_everything_passes_nothing(opconform):
