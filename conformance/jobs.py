@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from .errors import SetupError
 
-Item, Answer = TypeVar("Item"), TypeVar("Answer")
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 
 def in_jobs(

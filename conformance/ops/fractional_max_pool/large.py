@@ -60,7 +60,7 @@ def combined() -> Iterator[Case]:
             ratios=[(1.414, 1.414), (2.6, 1.3), (2, 2)],
         ):
             name = "-".join([seeding, row["mode"], "x".join(map(str, row["shape"]))])
-            yield case("large", name, [step(**row, **attrs)], spec.MAXIMUM)
+            yield case("large", name, [step(**row).with_attrs(**attrs)], spec.MAXIMUM)
 
 
 def sizes() -> Iterator[Case]:

@@ -93,8 +93,8 @@ def intervals() -> Iterator[Case]:
     # A quarter of each of these tails lies past the cut-off.
     tails = [(0, 1, end - 1.4 / end, INF) if k % 2 else (0, 1, -INF, 1.4 / end - end) for k, end in enumerate(CUT_OFFS)]
     mirrored = [(mean, stdev, -high, -low) for mean, stdev, low, high in tails]
-    for dtype, laws in (("float32", tails), ("float64", mirrored)):
-        yield case("large", "tails-across-cut-offs", [call(dtype, (len(laws), 501), by_batch(laws))], spec.LAW)
+    for dtype, rows in (("float32", tails), ("float64", mirrored)):
+        yield case("large", "tails-across-cut-offs", [call(dtype, (len(rows), 501), by_batch(rows))], spec.LAW)
     for (low, high), thousands in ROUND_THE_MEAN.items():
         steps = [call(dtype, (thousands, 1001), (0, 1, low, high)) for dtype in ("float32", "float64")]
         for step in steps[: 1 if thousands > 50 else 2]:
