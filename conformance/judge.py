@@ -14,6 +14,8 @@ from .case import Call, Case, Outputs, Tensors
 from .precision import Arithmetic
 
 Trait = bool | int | float | str
+UNSEEDED = "both seeds zero"
+"""The trait of a call that need not repeat."""
 EMPTY_RESULT = "an empty result"
 """The name of a trait that every op has. A pass on such a call is no evidence about other calls."""
 

@@ -17,14 +17,15 @@ conv2d = load("numpy").conv2d
 
 
 @cache
-def trials():
-    return {case.id: Trial.of(case) for case in OPS["conv2d"].cases if case.level in ("core", "errors")}
+def trials(op, levels):
+    return {case.id: Trial.of(case) for case in OPS[op].cases if case.level in levels}
 
 
 @np.errstate(all="ignore")
-def findings_of(kernel):
-    records = [Record.of("mine", trial, attempt_all(kernel, trial.calls)) for trial in trials().values()]
-    return diagnose(records, STRICT, trials().__getitem__)
+def findings_of(kernel, op="conv2d", levels=("core", "errors")):
+    chosen = trials(op, levels)
+    records = [Record.of("mine", trial, attempt_all(kernel, trial.calls)) for trial in chosen.values()]
+    return diagnose(records, STRICT, chosen.__getitem__)
 
 
 def spoil_last_row(output, attrs):
@@ -72,6 +73,19 @@ def test_three_faults_read_as_three_findings():
     findings = findings_of(kernel)
     assert sorted(finding.fault for finding in findings) == ["", "explicit_refused", "float64_in_float32"]
     assert "dtype int32" in next(finding.condition for finding in findings if not finding.fault)
+
+
+def test_the_lowest_number_does_not_match_any_other():
+    def kernel(value, **attrs):
+        output, rows, columns = load("numpy").fractional_max_pool(value, **attrs)
+        return np.where(output == -np.inf, output.dtype.type(-7), output), rows, columns
+
+    assert {finding.fault for finding in findings_of(kernel, "fractional_max_pool", ("edge",))} == {""}
+
+
+def test_an_ignored_attribute_is_not_taken_for_a_rounded_one():
+    findings = findings_of(lambda x, **attrs: load("numpy").lrn(x, **attrs | {"bias": 1}), "lrn")
+    assert [finding.fault for finding in findings] == ["bias_ignored"]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -12,6 +12,7 @@ import numpy as np
 from opconform.backends.arrays import Array
 
 from ..catalogue import Kernel
+from ..judge import UNSEEDED
 from ..ops import Op
 from ..outcome import Outcome, attempt_all
 from ..record import Record
@@ -30,6 +31,7 @@ def match_faults(
     if len(failing) + len(passing) < _LEAST_CASES_RUN:
         return []
     left = [record for record in failing if record.outcomes and record.result.verdict == "fail"]
+    passing = [record for record in passing if not record.traits.get(UNSEEDED)]  # they may have passed by luck
     faults = [kernel for kernel in op.kernels if not kernel.is_sound and kernel.repeatable]
 
     def compare(kernel: Kernel, record: Record) -> str:
@@ -114,9 +116,9 @@ def _close(ours: Array, theirs: Array, exact: Array | None, bound: Array | None)
         return True
     if ours.dtype.kind in "iu":
         return False
-    roundings = 16 * np.spacing(np.abs(ours)).astype(np.float64)
+    roundings = 16 * np.nan_to_num(np.spacing(np.abs(ours)).astype(np.float64), posinf=0)
     if exact is None or bound is None or exact.shape != a.shape:
-        return bool((apart <= roundings.max()).all())
+        return bool((apart <= roundings + np.median(roundings)).all())
     error = np.nan_to_num(np.abs(a - exact), nan=0.0)
     wrong = error > bound
     return bool((apart <= 2 * bound + roundings).all() and (apart[wrong].sum() <= error[wrong].sum() / 4))

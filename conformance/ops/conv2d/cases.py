@@ -274,6 +274,7 @@ def errors() -> Iterator[Case]:
             for padding in ("VALID", "SAME"):
                 step = valid.with_attrs(padding=padding, explicit_paddings=(0, 0, 1, 1, 1, 1, 0, 0))
                 invalid[f"pads-with-{padding.lower()}"] = spec.EXPLICIT_PADDINGS, step
+            invalid["zero-pads-with-valid"] = spec.EXPLICIT_PADDINGS, valid.with_attrs(explicit_paddings=(0,) * 8)
             for attribute, rule in (("strides", spec.STRIDES), ("dilations", spec.DILATIONS)):
                 for name, steps in {
                     "three": (1, 1, 1),

@@ -240,6 +240,22 @@ def last_vector_reads_next_pixel(x: Array, w: Array, **attrs: Any) -> Array:
 
 
 @fault()
+def box_filter_as_average_pool(x: Array, w: Array, **attrs: Any) -> Array:
+    """A depthwise filter that averages its window becomes an average pool, which does not count the padding."""
+    conv = Conv.of(x, w, attrs)
+    if w.shape[2] > 1 or conv.terms == 1 or not np.allclose(w.astype(np.float64) * conv.terms, 1):
+        return conv.finish()
+    return conv.finish(conv.sums() / conv.using(x=np.ones_like(conv.x)).sums())
+
+
+@fault()
+def symmetric_filter_upside_down(x: Array, w: Array, **attrs: Any) -> Array:
+    """A routine that flips its filter is given an unflipped one if its rows are symmetric, so it runs upside down."""
+    conv = Conv.of(x, w, attrs)
+    return conv.using(w=w[::-1] if w.shape[1] > 2 and np.array_equal(w, w[:, ::-1]) else w).finish()
+
+
+@fault()
 def groups_refused(x: Array, w: Array, **attrs: Any) -> Array:
     """A grouped filter is refused."""
     conv = Conv.of(x, w, attrs)

@@ -46,3 +46,46 @@ class Pruned(Fill):
     def draw(self, source: Source) -> Array:
         places = np.indices(source.shape, sparse=True)
         return Uniform().draw(source) * (sum(places[axis] for axis in self.axes) % 2)
+
+
+@dataclass(frozen=True)
+class MostlyZero(Fill):
+    """About this `share` of the values is kept, and none in every fifth place along the last axis."""
+
+    share: float
+    values: Fill
+
+    def draw(self, source: Source) -> Array:
+        kept = (source.uniforms() < self.share) & (np.arange(source.shape[-1]) % 5 != 2)
+        return np.where(kept, self.values.draw(source), 0)
+
+
+@dataclass(frozen=True)
+class Symmetric(Fill):
+    """Its own mirror image along one axis."""
+
+    axis: int
+
+    def draw(self, source: Source) -> Array:
+        values = Uniform().draw(source)
+        return values + np.flip(values, self.axis)
+
+
+@dataclass(frozen=True)
+class Repeated(Fill):
+    """The same all along one axis."""
+
+    axis: int
+
+    def draw(self, source: Source) -> Array:
+        return Uniform().draw(source).take([0], self.axis)
+
+
+@dataclass(frozen=True)
+class CentreTap(Fill):
+    """A filter that is zero but for its middle tap, which takes each output from one input, unchanged."""
+
+    def draw(self, source: Source) -> Array:
+        (rows, columns, inputs, outputs), weights = source.shape, np.zeros(source.shape)
+        weights[rows // 2, columns // 2, np.arange(outputs) % inputs, np.arange(outputs)] = 1
+        return weights

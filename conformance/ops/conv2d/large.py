@@ -11,6 +11,7 @@ from ...recipes import Uniform, Wide
 from .fills import RoundsDown, Sparse
 from .layer import FLOATS, LAYOUTS, Layer, Padding, case
 from .special_paths import special_paths
+from .structured import structured
 
 # fmt: off
 REAL_LAYERS = {
@@ -18,6 +19,7 @@ REAL_LAYERS = {
     "stem-11x11":        Layer((1, 99, 115, 3), (11, 11, 3, 96), "VALID", (4, 4)),
     "patches-16x16":     Layer((1, 96, 112, 3), (16, 16, 3, 96), "VALID", (16, 16)),
     "3x3-at-56":         Layer((1, 56, 56, 64), (3, 3, 64, 64), "SAME"),
+    "3x3-batch-7":       Layer((7, 56, 56, 32), (3, 3, 32, 8), "SAME"),
     "3x3-at-14":         Layer((2, 14, 14, 256), (3, 3, 256, 128), "SAME"),
     "3x3-strided":       Layer((2, 28, 28, 128), (3, 3, 128, 64), "SAME", (2, 2)),
     "3x3-dilated":       Layer((1, 33, 35, 48), (3, 3, 48, 40), "SAME", (1, 1), (6, 6)),
@@ -34,6 +36,10 @@ REAL_LAYERS = {
 PAST_NARROW_INDICES = {
     "wide":              Layer((1, 2, 66001, 1), (2, 3, 1, 2), "SAME"),
     "tall":              Layer((1, 66001, 1, 2), (3, 1, 2, 1), "SAME"),
+    "wide-dilated":      Layer((1, 1, 66001, 2), (1, 3, 2, 1), "SAME", (1, 1), (1, 4)),
+    "tall-dilated":      Layer((1, 66001, 1, 2), (3, 1, 2, 1), "SAME", (1, 1), (4, 1)),
+    "wide-strided":      Layer((1, 1, 66001, 2), (1, 5, 2, 1), "SAME", (1, 2)),
+    "tall-strided":      Layer((1, 66001, 1, 2), (5, 1, 2, 1), "SAME", (2, 1)),
     "many-images":       Layer((66001, 1, 2, 1), (1, 2, 1, 2)),
     "many-outputs":      Layer((1, 1, 2, 2), (1, 1, 2, 66001)),
     "many-groups":       Layer((1, 1, 2, 66001), (1, 2, 1, 66001)),
@@ -51,7 +57,7 @@ LONG_SUMS = {
 
 
 def large() -> Iterator[Case]:
-    for family in (real_layers, combined_at_size, sweeps, special_paths, long_sums):
+    for family in (real_layers, combined_at_size, sweeps, special_paths, structured, long_sums):
         yield from family()
 
 
@@ -113,6 +119,12 @@ def sweeps() -> Iterator[Case]:
             "dilation": Layer((1, 3, 2 * size + 3, 2), (2, 3, 2, 2), "SAME", (1, 1), (1, size)),
         }.items():
             yield case("large", f"{name}-{size}", [layer.step("float32")], spec.WINDOW)
+    # One axis may allow a shortcut that the other does not: a reshape into patches, or taps that meet only padding.
+    for size, order in product((2, 4, 6, 8, 12, 16), (1, -1)):
+        patches = Layer((1, *(3 * size, 2 * size + 1)[::order], 3), (size, size, 3, 8), "SAME", (size, size))
+        atrous = Layer((1, *(size, 2 * size + 3)[::order], 4), (3, 3, 4, 8), "SAME", (1, 1), (size, size))
+        for layer in patches, atrous:
+            yield case("large", str(layer), [layer.step("float32")], spec.SAME)
 
 
 def long_sums() -> Iterator[Case]:

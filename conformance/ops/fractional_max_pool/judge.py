@@ -11,7 +11,7 @@ from opconform.spec import fractional_max_pool as spec
 from opconform.spec.tensor import Shape
 
 from ...case import Call, Case, Outputs, Tensors
-from ...judge import Deviation, Judge, Trait, require_type
+from ...judge import EMPTY_RESULT, UNSEEDED, Deviation, Judge, Trait, require_type
 from ...precision import Arithmetic
 from ...seeds import check_seeds
 from . import chance
@@ -142,12 +142,12 @@ class FractionalMaxPoolJudge(Judge):
             "overlapping": attrs.overlapping,
             "deterministic": attrs.deterministic,
             "a negative seed": min(attrs.seed, attrs.seed2) < 0,
-            "seeds of 0": attrs.seed == attrs.seed2 == 0,
+            UNSEEDED: attrs.seed == attrs.seed2 == 0,
             "ratio": max(ratios),
             "unequal ratios": ratios[0] != ratios[1],
             "whole ratios": all(ratio.is_integer() for ratio in ratios),
             "a square image": value.shape[1] == value.shape[2],
-            "an empty result": value.size == 0,
+            EMPTY_RESULT: value.size == 0,
             "NaN or an infinity": not np.isfinite(value).all(),
             "batch size": shape[0],
             "output height": shape[1],

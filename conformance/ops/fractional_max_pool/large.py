@@ -77,6 +77,9 @@ def sizes() -> Iterator[Case]:
         }[axis]
         yield case("large", f"{axis}-{size}", [step(dtype, shape, (1.5, 1.5), mode)], spec.MAXIMUM)
 
+    for mode, (axis, shape) in product(MODES, {"rows": (1, 6200, 3, 4), "columns": (1, 3, 6200, 4)}.items()):
+        yield case("large", f"seams-of-{axis}-{mode}", [step("float32", shape, (1.5, 1.5), mode)], spec.MAXIMUM)
+
 
 def special_paths() -> Iterator[Case]:
     """Every kind of data meets the sizes and ratios that invite a fast path, in every dtype and mode."""

@@ -20,6 +20,7 @@ def cases() -> Iterator[Case]:
     yield MAKE.single("edge", "float16", "result-overflows", overflowing)
     for dtype, name, layer in (
         ("float32", "past-2-21", Layer((3, 73, 151, 64), 2, beta=0.75, fill=Spiked())),
+        ("float16", "past-2-21", Layer((3, 73, 151, 64), 2, beta=0.75)),
         ("bfloat16", "past-2-18", Layer((2, 31, 33, 130), 1, beta=0.5, fill=Spiked())),
     ):
         yield MAKE.single("large", dtype, name, layer, spec.LOCALITY)

@@ -16,7 +16,7 @@ from opconform.spec.tensor import Index, indices
 
 from ...case import Call, Outputs, Tensors
 from ...elementwise import compare, expectation
-from ...judge import Accuracy, Deviation, Judge, Trait
+from ...judge import EMPTY_RESULT, Accuracy, Deviation, Judge, Trait
 from ...precision import STRICT, Arithmetic
 from .bound import Expected, Limits, Scales, expect
 from .portable import portable_scales
@@ -101,7 +101,7 @@ class NormalizationJudge(Judge):
             "batch size": image.shape[0],
             "pixels": math.prod(image.shape[:3]),
             "elements": image.size,
-            "an empty result": image.size == 0,
+            EMPTY_RESULT: image.size == 0,
             "NaN or an infinity": not all(np.isfinite(each).all() for each in call.inputs),
         }
 

@@ -74,6 +74,7 @@ FLOAT32_EXTREMES = {
     "bias-rounds-to-0":   Layer(ROW, bias=1e-50, fill=Wide(-20, -16)),
     "huge-base-beta-0.75": Layer(ROW, beta=0.75, fill=Wide(30, 36)),
     "tiny-base-beta-0.75": Layer(ROW, bias=1e-20, beta=0.75),
+    "l2-normalisation":   Layer(ROW, 8, 0.0, 1.0, 0.5, Wide(-30, -26)),
     "radius-256":         Layer(ROW, 256),
     "radius-65537":       Layer(ROW, 65537),
     "radius-largest":     Layer((1, 1, 1, 3), 2**31 - 2, beta=0.5),
@@ -180,6 +181,8 @@ def repeated(make: Maker) -> Iterator[Case]:
         shapes = (1, 1, 2, 12), (2, 1, 3, 4), (1, 3, 1, 4)
         others = (make.step(dtype, first._replace(shape=shape)) for shape in shapes)
         yield make.case("core", "new-shapes", [step, *others], every_op.FRESH)
+    steps = [make.step("float32", Layer((1, 1, 2, depth), 5, fill=PLAIN)) for depth in (3, 14, 2)]
+    yield make.case("core", "new-depths-round-the-radius", steps, every_op.FRESH)
 
 
 def edges(make: Maker) -> Iterator[Case]:

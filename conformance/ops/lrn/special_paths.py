@@ -100,11 +100,14 @@ def shallow(make: Maker) -> Iterator[Case]:
 
 
 def published(make: Maker) -> Iterator[Case]:
-    """Networks keep the base near bias, where a series is tempting. A kernel may test each base, or the largest."""
+    """Networks keep the base near bias, which tempts a series. Its guard may test each base, the mean or the most."""
     for name, attrs in PUBLISHED.items():
         for gain in (0.015, 0.05, 0.15):
             layer = Layer((1, 4, 8, 32), *attrs, Balanced(gain))
             yield make.single("large", "float32", f"{name}-attributes-gain-{gain:g}", layer)
+        outlier = ((0, 2, 5, 17), math.sqrt(attrs[1] / attrs[2]) / 2)
+        layer = Layer((1, 8, 16, 64), *attrs, Balanced(0.005), (outlier,))
+        yield make.single("large", "float32", f"{name}-attributes-outlier", layer)
         for dtype in DTYPES:
             yield make.single("large", dtype, f"{name}-attributes-graded", Layer((1, 4, 11, 96), *attrs, Graded()))
 

@@ -33,7 +33,8 @@ MAKE = Maker("lrn_grad", recipes)
 
 def cases() -> Iterator[Case]:
     yield from shared_cases(MAKE)
-    yield MAKE.single("large", "float32", "past-2-20", Layer((3, 73, 75, 64), 2, beta=0.75, fill=Spiked()))
+    yield MAKE.single("large", "float32", "past-2-21", Layer((3, 73, 151, 64), 2, beta=0.75, fill=Spiked()))
+    yield MAKE.single("large", "float16", "past-2-20", Layer((3, 73, 75, 64), 2, beta=0.75))
     for family in (gradients, given_outputs, special_paths, hazards, errors):
         yield from family()
 
@@ -46,6 +47,7 @@ def gradients() -> Iterator[Case]:
         is_half = dtype == "float16"
         for name, fill in {
             "ones": Constant(1),
+            "constant": Constant(-0.375),
             "one-hot": Listed((0, 0, 0, -2, 0, 0, 0, 0, 0, 0)),
             "with-zeros": Integers(-1, 1),
             "wide": Wide(-6, 5) if is_half else Wide(-20, 20),
@@ -96,6 +98,7 @@ def special_paths() -> Iterator[Case]:
         changes: dict[str, tuple[int, dict[str, Any]]] = {
             "gradients-mostly-zero": (GRADS, {"fill": Rectified(0.05)}),
             "gradients-ones": (GRADS, {"fill": Constant(1)}),
+            "gradients-constant": (GRADS, {"fill": Constant(0.125)}),
             "gradients-wide": (GRADS, {"fill": Wide(-6, 4) if is_half else Wide(-20, 20)}),
             "gradients-tiny": (GRADS, {"fill": Wide(-16, -14) if is_half else Wide(-70, -60)}),
             "image-mostly-zero": (IMAGE, {"fill": Rectified(0.3)}),

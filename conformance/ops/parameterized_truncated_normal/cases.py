@@ -218,7 +218,7 @@ def errors() -> Iterator[Case]:
 
     # One bad value in one batch: each kind at each place, the dtypes by turns.
     bad_values = [(1, 0), (1, -1.25), (1, NAN), (2, 3.5), (2, 4), (2, NAN), (3, -3), (3, NAN)]
-    places = [(5, 0), (5, 4), (37, 18)]
+    places = [(5, 0), (5, 4), (37, 18), (1100, 1099)]
     for dtype, ((position, bad), (count, batch)) in zip(cycle(("float32", *spec.DTYPES)), product(bad_values, places)):
         valid = call(dtype, (count, 3), [Constant(v) if k == position else v for k, v in enumerate(SCALARS)])
         name = f"{spec.INPUTS[position + 1]}-{bad}-in-batch-{batch}-of-{count}"

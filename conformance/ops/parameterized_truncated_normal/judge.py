@@ -10,7 +10,7 @@ from opconform.spec import parameterized_truncated_normal as spec
 
 from ...case import Call, Case, Outputs, Tensors
 from ...elementwise import compare, expectation
-from ...judge import Accuracy, Deviation, Judge, Trait, require_type
+from ...judge import UNSEEDED, Accuracy, Deviation, Judge, Trait, require_type
 from ...precision import Arithmetic
 from ...seeds import check_seeds
 from .distribution import check_law, check_resolution, check_scatter
@@ -139,7 +139,7 @@ class TruncatedNormalJudge(Judge):
             "a mean other than 0": bool((law.mean != 0).any()),
             "a stdev other than 1": bool((law.stdev != 1).any()),
             "a negative seed": min(seeds) < 0,
-            "both seeds zero": seeds == (0, 0),
+            UNSEEDED: seeds == (0, 0),
         }
 
     def axes(self, call: Call) -> tuple[str, ...]:

@@ -27,10 +27,14 @@ PRECISE = {  # mean, stdev, minval, maxval; then thousands of samples in float32
     "four-stdevs":      ((0, 1, -4, 4),            700,   0,   0),
     "half-rejected":    ((0, 1, -0.02, 1.35),      140,  30,   0),
     "near-band":        ((0, 1, 0.1, 1.5),         140,   0,   0),
-    "tail-from-8":      ((0, 1, 8.05, INF),        400,   0,   0),
+    "nearly-half":      ((0, 1, -0.05, 3),         140,   0,   0),
+    "half-normal":      ((0, 1, 0, INF),           140,  30,   0),
+    "tail-from-8":      ((0, 1, 8.05, INF),        800,   0,   0),
+    "long-far-band":    ((0, 1, 6, 7.2),           140,   0,   0),
 }
 ROUND_THE_MEAN = {  # the flatter the law, the more thousands of samples it takes to tell it from a uniform one
     (-0.5, 0.5): 140, (-0.7, 0.7): 50, (-1, 1): 20, (-0.75, 0.2): 30, (-0.1, 0.8): 30, (-1.2, 0.25): 10,
+    (-0.45, 0.02): 140,
 }
 FAST_PATHS = {  # mean, stdev, minval, maxval
     "standard": STANDARD, "half-normal": (0, 1, 0, INF), "open-below": (-2, 1.7, -INF, -1),

@@ -13,7 +13,7 @@ from opconform.spec.arithmetic import FLOAT64, Format, Real
 from opconform.spec.tensor import Index
 
 from ...case import Call, Outputs, Tensors
-from ...judge import Accuracy, Judge, Trait, require_type
+from ...judge import EMPTY_RESULT, Accuracy, Judge, Trait, require_type
 from ...precision import Arithmetic
 from .bound import exact_planes, z_errors
 from .outputs import check_codes, check_range
@@ -103,7 +103,7 @@ class QuantizedInstanceNormJudge(Judge):
             "an input range without 0": x_min > 0 or x_max < 0,
             "input range width": x_max - x_min,
             "a square image": height == width,
-            "an empty result": call.inputs[0].size == 0,
+            EMPTY_RESULT: call.inputs[0].size == 0,
             "a multiple of 16 channels": channels % 16 == 0,
             "batch size": batch,
             "height": height,
