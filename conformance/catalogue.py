@@ -1,12 +1,15 @@
 """Marks the kernels, wrong and sound, on which the suite measures its own power."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from opconform.spec.philox import resolve_seeds
+
+from .case import Outputs
 
 Function = Callable[..., Any]
 
@@ -37,6 +40,24 @@ def fault(*, claims_stream: bool = False, repeatable: bool = True) -> Callable[[
 
 def sound(*, claims_stream: bool = False, arithmetic: str = "strict") -> Callable[[Function], Kernel]:
     return lambda function: Kernel(function, True, claims_stream, arithmetic)
+
+
+followed: ContextVar[Outputs] = ContextVar("followed", default=())
+"""Another kernel's outputs for the call in progress. A kernel may take its random choices from them."""
+
+
+def following(function: Function, outputs_of_calls: Iterable[Outputs]) -> Function:
+    """So that two kernels with one fault give the same outputs, although their generators differ."""
+    remaining = iter(outputs_of_calls)
+
+    def follow(*inputs: Any, **attrs: Any) -> Any:
+        before = followed.set(next(remaining, ()))
+        try:
+            return function(*inputs, **attrs)
+        finally:
+            followed.reset(before)
+
+    return follow
 
 
 _salt = 0

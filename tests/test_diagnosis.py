@@ -75,12 +75,13 @@ def test_three_faults_read_as_three_findings():
     assert "dtype int32" in next(finding.condition for finding in findings if not finding.fault)
 
 
-def test_the_lowest_number_does_not_match_any_other():
+def test_a_wrong_maximum_is_named_under_a_generator_that_the_catalogue_lacks():
     def kernel(value, **attrs):
         output, rows, columns = load("numpy").fractional_max_pool(value, **attrs)
-        return np.where(output == -np.inf, output.dtype.type(-7), output), rows, columns
+        return np.maximum(output, 0), rows, columns
 
-    assert {finding.fault for finding in findings_of(kernel, "fractional_max_pool", ("edge",))} == {""}
+    findings = findings_of(kernel, "fractional_max_pool", ("core", "edge"))
+    assert [finding.fault for finding in findings] == ["starts_at_zero"]
 
 
 def test_an_ignored_attribute_is_not_taken_for_a_rounded_one():

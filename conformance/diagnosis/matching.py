@@ -1,17 +1,18 @@
 """Finds the catalogued fault, if there is one, that gives the same outputs as a failing kernel.
 
 A fault is named only if it reproduces most of the failures that it shares with the kernel, passes the cases that
-the kernel passes, and no other fault does as well.
+the kernel passes (all but a few, for a random op), and no other fault does as well.
 """
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import islice
 
 import numpy as np
 
 from opconform.backends.arrays import Array
 
-from ..catalogue import Kernel
+from ..catalogue import Kernel, following
 from ..judge import UNSEEDED
 from ..ops import Op
 from ..outcome import Outcome, attempt_all
@@ -37,14 +38,16 @@ def match_faults(
     def compare(kernel: Kernel, record: Record) -> str:
         """Whether the fault `passes` this case, or fails it in the `same` way as the record or in an `other`."""
         trial = trial_of(record.result.case)
+        # Values are judged after the random choices that they rest on, so those are sound and can be borrowed.
+        lent = [outcome.outputs for outcome in record.outcomes if record.result.kind == "value"]
         with np.errstate(all="ignore"):
-            outcomes = attempt_all(kernel.function, trial.calls)
+            outcomes = attempt_all(following(kernel.function, lent), trial.calls)
             ruling = trial.rule(outcomes)
             if ruling.deviation is None:
                 return "passes"
             alike = ruling.deviation.kind == record.result.kind and len(outcomes) == len(record.outcomes)
             numbers = range(len(outcomes)) if ruling.call_number is None else [ruling.call_number]
-            same = alike and all(_same(trial, i, outcomes[i], record.outcomes[i]) for i in numbers)
+            same = alike and all(_same(trial, i, outcomes[i], record) for i in numbers)
         return "same" if same else "other"
 
     def reproduced(kernel: Kernel) -> list[Record]:
@@ -58,7 +61,9 @@ def match_faults(
         # Large cases take long, and are needed only if the fault shows nowhere else.
         only_large = all(record.result.level == "large" for record in same)
         checks = (record for record in passing if only_large or record.result.level != "large")
-        return same if len(same) > others and all(compare(kernel, record) == "passes" for record in checks) else []
+        contrary = (record for record in checks if compare(kernel, record) != "passes")
+        lucky = len(same) // 10 if op.judge.random else 0  # other random numbers hide a fault in a few other cases
+        return same if len(same) > others and next(islice(contrary, lucky, None), None) is None else []
 
     matches: list[tuple[Kernel, list[Record]]] = []
     probed: set[str] = set()
@@ -97,13 +102,16 @@ def _next_probe(left: Sequence[Record], probed: set[str]) -> Record | None:
     return pool[0] if pool and sum(record.result.level == "large" for record in left) - len(pool) < 2 else None
 
 
-def _same(trial: Trial, number: int, ours: Outcome, theirs: Outcome) -> bool:
+def _same(trial: Trial, number: int, ours: Outcome, record: Record) -> bool:
+    theirs = record.outcomes[number]
     if ours.status != theirs.status:
         return False
     if ours.status != "returned" or trial.case.level == "errors":
         return True
     if any((a.shape, a.dtype) != (b.shape, b.dtype) for a, b in zip(ours.outputs, theirs.outputs)):
         return False
+    if trial.judge.random and record.result.kind in ("shape", "dtype"):
+        return True  # the values depend on the generator
     expected = trial.expected(number)
     return all(_close(a, b, expected.get("exact"), expected.get("bound")) for a, b in zip(ours.outputs, theirs.outputs))
 

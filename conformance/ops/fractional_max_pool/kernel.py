@@ -10,7 +10,7 @@ from opconform.backends.numpy import fractional_pooling
 from opconform.spec import fractional_max_pool as spec
 
 from ...case import Outputs
-from ...catalogue import salted
+from ...catalogue import followed, salted
 
 Generator = np.random.Generator
 Cut = Callable[[int, int, Generator], Array]
@@ -56,6 +56,7 @@ def run(
     (_, height, width, _), ratio = value.shape, typed.pooling_ratio
     rows = cut(height, size(height, ratio[1]), source)
     columns = cut(width, size(width, ratio[2]), start(typed.seed, typed.seed2) if restart else source)
+    rows, columns = followed.get()[1:] or (rows, columns)
     return pool(value, rows, columns, typed.overlapping), rows, columns
 
 
