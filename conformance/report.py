@@ -18,6 +18,8 @@ from .goldens import store
 from .result import VERDICTS, Result
 
 FORMAT = 1
+PROCESSOR_FLAGS = ("avx2", "avx512f", "avx512_bf16", "asimd", "sve")
+"""The vector extensions that a report records."""
 
 
 @dataclass
@@ -81,7 +83,7 @@ def processor() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     text = cpuinfo.read_text() if cpuinfo.exists() else ""
     model = re.search(r"model name\s*: (.*)", text)
-    vectors = [flag for flag in ("avx2", "avx512f", "avx512_bf16", "asimd", "sve") if re.search(rf"\b{flag}\b", text)]
+    vectors = [flag for flag in PROCESSOR_FLAGS if re.search(rf"\b{flag}\b", text)]
     return ", ".join(filter(None, [model[1] if model else platform.processor(), platform.machine(), *vectors]))
 
 

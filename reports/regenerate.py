@@ -10,7 +10,7 @@ from opconform.conformance.files import write_atomically
 from opconform.conformance.pages.findings import gather
 from opconform.conformance.pages.runs import merge
 from opconform.conformance.pages.traced import Traced, load_traced
-from opconform.conformance.report import load_report
+from opconform.conformance.report import load_report, processor
 
 BACKENDS = ("numpy", "c", *RUNTIMES)
 REPORTS = Path(__file__).parent
@@ -74,7 +74,7 @@ def main() -> None:
     faults = [
         f"{finding.script} no longer shows its fault"
         for finding, _ in findings
-        if set(finding.backends) & set(chosen) and not shows_its_fault(finding)
+        if set(finding.backends) & set(chosen) and finding.applies_to(processor()) and not shows_its_fault(finding)
     ]
 
     pages = ("--markdown", REPORTS / "README.md", "--html", REPORTS / "index.html")

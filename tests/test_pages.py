@@ -258,6 +258,18 @@ def test_a_finding_that_covers_nothing_is_reported(capsys):
     markdown_of(*arguments, "--require-traced", status=1)
 
 
+@pytest.mark.parametrize(
+    ("processors", "applies"),
+    [("With avx2", True), ("with sve", False), ("without avx2", False), ("without sve", True)],
+)
+def test_a_finding_for_other_processors_excuses_nothing(processors, applies):
+    run = write_run("run.json", [result("conv2d/core/float32/wrong", "fail", kind="value")], processor="p, avx2")
+    text = markdown_of(run, *write_findings({"processors": processors}), "--require-traced", status=int(not applies))
+    finding = section(text, "#### ✗ A seam")
+    assert f"those {processors.lower()}" in finding and ("not on this processor" in finding) != applies
+    assert ("Untraced" in text) != applies
+
+
 def test_findings_with_a_bom_and_crlf_read_the_same():
     arguments = [mixed_run(), *write_findings({})]
     clean = markdown_of(*arguments)
@@ -277,6 +289,7 @@ def test_findings_with_a_bom_and_crlf_read_the_same():
         ({"cases": "conv2d/*"}, "finding.cases"),
         ({"cases": []}, "needs backends, and cases"),
         ({"found_by": "luck"}, "found_by"),
+        ({"processors": "with avx512"}, "one of avx2, avx512f"),
         ({"script": "../mixed.json"}, "is not in traced"),
         ({"script": "absent.py"}, "cannot read"),
         ({"title": None}, "not valid TOML"),

@@ -30,6 +30,7 @@ class Entry:
     script: str = ""
     backends: dict[str, int] = field(default_factory=dict)
     """With the number of cases that each fails."""
+    why_no_case: str = ""
     in_full: bool = True
 
     @property
@@ -60,16 +61,19 @@ def gather(runs: Runs, traced: Sequence[tuple[Traced, str]] | None) -> Findings:
     rank = {(found.backend, case): place for found in runs.report.findings for place, case in enumerate(found.cases)}
     entries, idle = [], []
     for finding, script in traced or ():
-        keys = sorted((key for key in left if finding.covers(left[key])), key=lambda key: rank.get(key, len(rank)))
-        failures = [left.pop(key) for key in keys]
+        applies = finding.applies_to(runs.report.processor)
+        needs_case = applies and not finding.found_by
+        keys = [key for key in left if applies and finding.covers(left[key])]
+        failures = [left.pop(key) for key in sorted(keys, key=lambda key: rank.get(key, len(rank)))]
         counts = Counter(failure.backend for failure in failures)
-        shown = [name for name in runs.results if counts[name] or (finding.found_by and name in finding.backends)]
+        shown = [name for name in runs.results if counts[name] or (not needs_case and name in finding.backends)]
         if shown:
             rules = {finding.rule: RULES[finding.rule]}
             entry = Entry(finding.id, finding.title, finding.kind, failures, rules, traced=finding, script=script)
             entry.backends = {name: counts[name] for name in shown}
+            entry.why_no_case = "found by fuzzing" if applies else "not on this processor"
             entries.append(entry)
-        elif not finding.found_by:
+        elif needs_case:
             idle.append(finding)
 
     diagnosed = sorted(_diagnosed(runs, left), key=lambda entry: (list(KINDS).index(entry.kind), -len(entry.failures)))

@@ -14,7 +14,7 @@ from opconform.spec.rules import rules_of
 
 from ..errors import SetupError
 from ..files import read_bytes
-from ..report import from_json
+from ..report import PROCESSOR_FLAGS, from_json
 from ..result import Result
 from .kinds import kind_of
 
@@ -38,6 +38,12 @@ class Traced:
     symptoms: list[str] = field(default_factory=list)
     message: str = ""
     found_by: str = ""
+    processors: str = ""
+    """`with FLAG` or `without FLAG`, if the fault is in code that only some processors run."""
+
+    def applies_to(self, processor: str) -> bool:
+        word, _, flag = self.processors.partition(" ")
+        return not flag or (flag in processor.split(", ")) == (word == "with")
 
     def covers(self, failure: Result) -> bool:
         return (
@@ -88,6 +94,7 @@ def _finding(entry: Any) -> Traced:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", finding.id):
         raise ValueError(f"the id {finding.id!r} may hold only letters, digits, dots, hyphens and underscores")
     finding.kind, finding.found_by = finding.kind.lower(), finding.found_by.lower()
+    finding.processors = " ".join(finding.processors.lower().split())
     finding.symptoms = [symptom.lower() for symptom in finding.symptoms]
     if finding.kind not in _KINDS:
         raise ValueError(f"unknown kind {finding.kind!r}; the valid ones are {', '.join(_KINDS)}")
@@ -95,6 +102,9 @@ def _finding(entry: Any) -> Traced:
         raise ValueError(f"the spec has no rule {finding.rule!r}")
     if finding.found_by not in ("", "fuzz"):
         raise ValueError(f'found_by is {finding.found_by!r}; it can only be "fuzz"')
+    if not re.fullmatch(rf"(with(out)? ({'|'.join(PROCESSOR_FLAGS)}))?", finding.processors):
+        valid = f'"with" or "without", then one of {", ".join(PROCESSOR_FLAGS)}'
+        raise ValueError(f"processors is {finding.processors!r}; it must be {valid}")
     if not finding.backends or not (finding.cases or finding.found_by):
         raise ValueError('it needs backends, and cases unless it has found_by = "fuzz"')
     return finding
