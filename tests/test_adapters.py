@@ -51,6 +51,7 @@ VALID = {
     "bfloat16": (conv2d(dtype="bfloat16"), ALL - {"onnxruntime", "litert"}),
     "float64": (conv2d(dtype="float64"), ALL - {"onnxruntime", "litert"}),
     "no images": (conv2d(input=(0, 7, 6, 4), filter=(1, 1, 4, 4)), ALL),
+    "no float64 images": (conv2d(input=(0, 7, 6, 4), dtype="float64"), ALL - {"onnxruntime", "litert"}),
     "lrn": (("lrn", [IMAGE], LRN), ALL - {"jax"}),
     "lrn's defaults": (("lrn", [IMAGE], {"depth_radius": 2}), ALL - {"jax"}),
     "lrn_grad": (("lrn_grad", [GRADS, IMAGE, load("spec").lrn(IMAGE, **LRN)], LRN), TENSORFLOW | {"torch"}),

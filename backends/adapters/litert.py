@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from .base import Adapter, Attributes, cpu_only, one_or_tuple, unsupported_if
+from .base import Adapter, Attributes, cpu_only, need, one_or_tuple, unsupported_if
 from .graph import one_op_graph
 from .tensorflow import import_tensorflow
 
@@ -35,6 +35,11 @@ class LiteRt(Adapter):
         converter = self.tf.lite.TFLiteConverter.from_concrete_functions([graph.function])
         with unsupported_if(NO_KERNEL):
             model = converter.convert()
+        # The converter folds an empty result into a constant, which must not pass for a kernel that LiteRT lacks.
+        if any(0 in output.shape for output in graph.function.outputs):
+            need(
+                op in ("conv2d", "lrn") and inputs[0].dtype == np.float32, "LiteRT has no kernel for this op and dtype"
+            )
         interpreter = self.litert.Interpreter(
             model_content=model,
             experimental_op_resolver_type=self.litert.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
