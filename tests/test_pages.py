@@ -204,7 +204,10 @@ def test_runs_that_do_not_agree_or_are_damaged_are_refused(change, complaint, ca
     assert not Path("out.html").exists()
 
 
-@pytest.mark.parametrize("content", [b"", b"{}", gzip.compress(b"[1]"), gzip.compress(b"{"), gzip.compress(b"{}")[:-9]])
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"{}", gzip.compress(b"[1]", mtime=0), gzip.compress(b"{", mtime=0), gzip.compress(b"{}", mtime=0)[:-9]],
+)
 def test_a_bad_gzip_file_is_named(content, capsys):
     Path("run.json.gz").write_bytes(content)
     assert main(["report", "run.json.gz"]) == 2
