@@ -97,7 +97,8 @@ class Trial:
         """The outcomes are those of the calls in order, up to the first that did not return."""
         last = outcomes[-1]
         if last.status in ("crash", "timeout"):
-            return Ruling(last.status, Deviation(_SYMPTOMS[last.status], last.status, last.message))
+            deviation = Deviation(_SYMPTOMS[last.status], last.status, last.message)
+            return Ruling(last.status, deviation, call_number=len(outcomes) - 1)
         if self.case.level == "errors" and last.status != "unsupported":
             return self._rule_on_refusal(outcomes)
 

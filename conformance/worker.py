@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from typing import Any, Self
@@ -17,7 +18,7 @@ from .description import Description
 from .errors import SetupError
 from .outcome import Outcome
 from .result import printable
-from .worker_main import LOADING_TIMEOUT
+from .worker_main import LOADING_TIMEOUT, note_progress, read_progress
 
 DEFAULT_TIMEOUT = 60.0
 LOG_BYTES = 4000
@@ -29,14 +30,16 @@ class _Process:
 
     def __init__(self, name: str, timeout: float) -> None:
         self.connection, theirs = socket.socketpair()
+        self.progress = tempfile.TemporaryFile()  # noqa: SIM115
         with theirs:
-            arguments = [f"{__package__}.worker_main", name, str(theirs.fileno()), str(timeout)]
+            descriptors = [theirs.fileno(), self.progress.fileno()]
+            arguments = [f"{__package__}.worker_main", name, *map(str, descriptors), str(timeout)]
             self.child = subprocess.Popen(
                 [sys.executable, "-P", "-u", "-m", *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                pass_fds=[theirs.fileno()],
+                pass_fds=descriptors,
                 start_new_session=True,  # Ctrl-C is for us, and the group can be killed as one
             )
         assert self.child.stdout
@@ -50,6 +53,7 @@ class _Process:
 
     def send(self, message: Any) -> None:
         self.log = b""
+        note_progress(self.progress.fileno(), 0)
         pickle.dump(message, self.channel, pickle.HIGHEST_PROTOCOL)
         self.channel.flush()
 
@@ -83,7 +87,7 @@ class _Process:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self.child.pid, signal.SIGKILL)
         self.child.wait()
-        for each in (self.selector, self.channel, self.connection, self.output):
+        for each in (self.selector, self.channel, self.connection, self.output, self.progress):
             with contextlib.suppress(OSError):
                 each.close()
 
@@ -132,9 +136,11 @@ class Worker:
         except (TimeoutError, *_LOST) as error:
             ending = "" if isinstance(error, TimeoutError) else process.ending()
             if ending and process.child.returncode != -signal.SIGALRM:
-                outcomes = [Outcome("crash", message=ending)]
+                last = Outcome("crash", message=ending)
             else:
-                outcomes = [Outcome("timeout", message=f"no answer within {self.timeout:g} s")]
+                last = Outcome("timeout", message=f"no answer within {self.timeout:g} s")
+            # The earlier calls' outputs went with the process.
+            outcomes = [Outcome("returned")] * read_progress(process.progress.fileno()) + [last]
             self.close()
         return outcomes, process.log.decode(errors="replace")
 

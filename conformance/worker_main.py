@@ -9,7 +9,7 @@ import socket
 import sys
 import traceback
 from collections.abc import Callable
-from functools import partial
+from itertools import count
 from typing import Any
 
 from opconform.backends import Unavailable, load
@@ -20,7 +20,7 @@ from .outcome import attempt_all
 LOADING_TIMEOUT = 180.0
 
 
-def main(name: str, descriptor: int, timeout: float) -> None:
+def main(name: str, descriptor: int, progress: int, timeout: float) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     connection = socket.socket(fileno=descriptor)
     connection.set_inheritable(False)
@@ -50,7 +50,7 @@ def main(name: str, descriptor: int, timeout: float) -> None:
         while True:
             calls = pickle.load(channel)
             try:
-                outcomes = attempt_all(partial(_timed, getattr(backend, calls[0].op), timeout), calls)
+                outcomes = attempt_all(_watched(getattr(backend, calls[0].op), progress, timeout), calls)
             except BaseException as error:  # an ordinary exit would wait for the backend's threads
                 print(_users_traceback(error).lstrip("\n"), file=sys.__stderr__)
                 code = error.code if isinstance(error, SystemExit) else 1
@@ -58,9 +58,24 @@ def main(name: str, descriptor: int, timeout: float) -> None:
             reply(outcomes)
 
 
-def _timed(function: Callable[..., Any], timeout: float, /, *inputs: Any, **attrs: Any) -> Any:
-    signal.setitimer(signal.ITIMER_REAL, timeout)
-    return function(*inputs, **attrs)
+def _watched(function: Callable[..., Any], progress: int, timeout: float) -> Callable[..., Any]:
+    numbers = count()
+
+    def call(*inputs: Any, **attrs: Any) -> Any:
+        note_progress(progress, next(numbers))
+        signal.setitimer(signal.ITIMER_REAL, timeout)
+        return function(*inputs, **attrs)
+
+    return call
+
+
+def note_progress(descriptor: int, call_number: int) -> None:
+    """In a file, which outlives the process and so can tell which call ended it."""
+    os.pwrite(descriptor, call_number.to_bytes(4), 0)
+
+
+def read_progress(descriptor: int) -> int:
+    return int.from_bytes(os.pread(descriptor, 4, 0))
 
 
 def _users_traceback(error: BaseException) -> str:
@@ -74,4 +89,4 @@ def _users_traceback(error: BaseException) -> str:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), float(sys.argv[3]))
+    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4]))

@@ -92,6 +92,16 @@ def test_unruly(worker, way):
     assert judged(worker, 0.5).verdict == "pass"
 
 
+@pytest.mark.parametrize("culprit", range(3))
+def test_a_crash_names_the_call_that_caused_it(worker, culprit):
+    aborts = WAYS.index("os.abort()") + 1
+    calls = [Call("lrn", (X,), {"bias": aborts if number == culprit else 0.5}) for number in range(3)]
+    trial = Trial(Trial.of_call(calls[0]).case, calls)
+    worker.timeout = 60
+    result = Record.of("unruly", trial, *worker.run(calls)).result
+    assert result.message.startswith(f"call {culprit + 1} of 3: ") and f"bias={aborts}" in result.call
+
+
 def test_a_reused_buffer_is_judged_as_it_was_returned(opconform, backend):
     body = (
         "buffer = kept.setdefault(0, np.empty(10**5, y.dtype))[: y.size].reshape(y.shape); buffer[...] = y; y = buffer"
