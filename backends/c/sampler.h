@@ -29,7 +29,10 @@ INLINE int round_candidates(const plan *plan) {
 
 /* The nearest number of a floating-point dtype. */
 INLINE double round_to(int dtype, double x) {
-    if (dtype == OPCONFORM_FLOAT32) return (float)x;
+    if (dtype == OPCONFORM_FLOAT32) {
+        volatile float rounded = (float)x; /* gcc 12 drops a plain cast there and back when it vectorises two of them */
+        return rounded;
+    }
     if (dtype == OPCONFORM_FLOAT64) return x;
     bool half = dtype == OPCONFORM_FLOAT16;
     if (!(fabs(x) < (half ? 0x1.ffep15 : 0x1.ffp127))) return x * INFINITY;

@@ -7,7 +7,9 @@
 #define R(x) round_to(format, x)
 
 /* float16 takes its exp and log from float32. */
-INLINE double from_library(int format, double x) { return R(format == OPCONFORM_FLOAT16 ? (float)x : x); }
+INLINE double from_library(int format, double x) {
+    return R(format == OPCONFORM_FLOAT16 ? round_to(OPCONFORM_FLOAT32, x) : x);
+}
 
 /* False if the standardised bounds overflow or collapse in this format. */
 INLINE bool plan_in(int format, double near, double far, plan *plan) {

@@ -9,7 +9,7 @@ from opconform.spec.arithmetic import FORMATS
 
 from ... import seeds
 from ...case import Case
-from ...recipes import Constant
+from ...recipes import Constant, Uniform
 from .calls import INF, METHODS, MIXED, NAN, ROUNDS_ACROSS, SCALARS, STANDARD, Parameters, by_batch, call, case, shifted
 from .large import large
 from .stream import stream
@@ -181,6 +181,13 @@ def edges() -> Iterator[Case]:
     for dtype, distance in (("float32", 1e4), ("float32", 1e12), ("float64", 1e6), ("float64", 1e100)):
         steps = [call(dtype, (501,), law) for law in ((-distance, 1, 0, INF), (0, 1, -2 * distance, -distance))]
         yield case("edge", f"tail-{distance:.0e}".replace("+", ""), steps, spec.LAW)
+    # Standardising these rounds by many stdevs. A sampler that rounds its bound and its rate apart never accepts.
+    for dtype, stdev in product(spec.DTYPES, (3e-3, 7e-6, 3e-12, 7e-18)):
+        if stdev > FORMATS[dtype].smallest_normal:
+            laws = [(0, stdev, 4.7, INF), (0.3, stdev, -9, -1.9)]
+            each_its_own = call(dtype, (200, 1), (0, stdev, Uniform(1, 9), INF))
+            steps = [each_its_own, *(call(dtype, (101,), law) for law in laws)]
+            yield case("edge", f"tail-of-stdev-{stdev:.0e}", steps, spec.LAW)
 
 
 def open_outcomes() -> Iterator[Case]:
